@@ -1,0 +1,1 @@
+"""Research reports in which every number can be checked."""
