@@ -1,0 +1,1 @@
+"""Markdown and a release become pages. This package knows nothing of models."""
