@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from nablaframe.evidence.release import Release as Release
     from nablaframe.evidence.sealing import seal as seal
     from nablaframe.evidence.staleness import script_status as script_status
+    from nablaframe.evidence.tables import table_layout as table_layout
     from nablaframe.evidence.tensors import Tensor as Tensor
     from nablaframe.evidence.verification import Verification as Verification
     from nablaframe.evidence.verification import verify as verify
@@ -49,6 +50,7 @@ _NAMES = {
     "release": ("Release",),
     "sealing": ("seal",),
     "staleness": ("script_status",),
+    "tables": ("table_layout",),
     "tensors": ("Tensor",),
     "verification": ("Verification", "verify"),
 }

@@ -76,6 +76,8 @@ def _hint(text: str, error: json.JSONDecodeError, line: int | None) -> str:
         return "The file is empty."
     if "\0" in text[:4]:
         return "Save it as UTF-8."
+    if rest.startswith("```"):
+        return "Remove the Markdown fence around it."
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments."
     if rest.startswith(("'", "True", "False", "None", "nan", "inf", "“")):
@@ -102,7 +104,7 @@ def parse_data(name: str, raw: bytes) -> Any:
     if suffix in ("csv", "tsv"):
         from nablaframe.evidence.tables import parse_table
 
-        return parse_table(decode(raw, where), where, tabs=suffix == "tsv")
+        return parse_table(name, raw)
     raise UserError.at(where, "holds no values that can be read.", "Use JSON, JSON Lines, CSV or TSV.")
 
 

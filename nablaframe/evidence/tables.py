@@ -3,49 +3,98 @@
 import csv
 import io
 import itertools
+import json
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
+from dataclasses import dataclass
 
 from nablaframe.errors import UserError
-from nablaframe.evidence.layout import MAX_DATA_BYTES, printable
+from nablaframe.evidence.cells import NUMBER, Cell, type_columns
+from nablaframe.evidence.data import decode
+from nablaframe.evidence.layout import MAX_DATA_BYTES, printable, shown
 
-Cell = int | float | bool | str | None
 Line = tuple[int, list[str]]
 
-_MISSING = frozenset(("", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "\\N", "-", "–", "—"))
-_WORDS: dict[str, Cell] = {"true": True, "false": False}
-_WORDS |= {sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("nan", "inf", "infinity")}
-# A leading zero marks a label, such as 007.
-_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]{0,399})(\.[0-9]*)?|(\.[0-9]+))([eE][+-]?[0-9]{1,3})?")
-_SPACED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[ \u00a0\u202f'’][0-9]{3})+(?:[.,][0-9]+)?%?")
-_GROUPED = {
-    mark: re.compile(rf"[+-]?[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+(?:[{mark}][0-9]*)?%?")
-    for mark, group in (".,", ",.")
-}
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,299})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_SUMMARY = re.compile(r"(?i)(?:grand )?(total|sum)s?:?|(?:average|avg|mean)[.:]?")
 
 
-def parse_table(text: str, where: str, tabs: bool) -> list[dict[str, Cell]]:
+@dataclass(frozen=True)
+class ColumnLayout:
+    name: str
+    index: int
+    numeric: bool
+    spelled: dict[str, str]  # the value, as JSON, of each cell that is neither empty nor plainly its own value
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    """All that was inferred, so that a page can get the same rows from the same bytes without inferring anything."""
+
+    delimiter: str
+    skip: tuple[int, ...]  # among the records that hold anything, those that are no data: the header, titles, comments
+    columns: tuple[ColumnLayout, ...]
+
+
+@dataclass(frozen=True)
+class _Table:
+    delimiter: str
+    skip: tuple[int, ...]
+    names: dict[int, str]
+    cells: dict[str, list[str]]
+    values: dict[str, list[Cell]]
+
+
+def parse_table(name: str, raw: bytes) -> list[dict[str, Cell]]:
+    values = _read(name, raw).values
+    return [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
+
+
+def table_layout(name: str, raw: bytes) -> TableLayout:
+    table, columns = _read(name, raw), []
+    for index, column in table.names.items():
+        values = dict(zip(table.cells[column], table.values[column], strict=True))
+        numeric = any(value != cell for cell, value in values.items() if cell)
+        spelled = {
+            cell: json.dumps(value)
+            for cell, value in values.items()
+            if numeric and cell and not (_JSON_NUMBER.fullmatch(cell) and value == json.loads(cell))
+        }
+        columns.append(ColumnLayout(column, index, numeric, spelled))
+    return TableLayout(table.delimiter, table.skip, tuple(columns))
+
+
+def _read(name: str, raw: bytes) -> _Table:
+    where = shown(name)
+    text = decode(raw, where)
     if "\0" in text:
-        raise UserError.at(where, "is not UTF-8 text.", "Save it as UTF-8.")
+        raise UserError.at(where, "holds NUL bytes, so it is damaged or not UTF-8 text.", "Save it as UTF-8.")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DATA_BYTES))
-    declared = re.match(r'"?sep=(.)"?[\r\n]', text)  # Excel's own hint
-    delimiter = declared[1] if declared else _delimiter(text, "\t,;|" if tabs else ",;\t|")
-    lines = list(_lines(text, delimiter, where, strict=True))[bool(declared) :]
-    if not lines:
-        return []
+    declared = re.match(r'"?sep=([^"\r\n])"?[\r\n]', text)  # Excel's own hint
+    delimiter = declared[1] if declared else _delimiter(text, "\t,;|" if name.lower().endswith(".tsv") else ",;\t|")
+    records = list(_lines(text, delimiter, where, strict=True))
+    if not (lines := records[bool(declared) :]):
+        return _Table(delimiter, tuple(range(len(records))), {}, {}, {})
     start = _header_index(lines)
     header = lines[start]
-    # Comments, and the header again where logs were joined end to end.
-    body = [line for line in lines[start + 1 :] if line[1] != header[1] and not _is_comment(line[1], len(header[1]))]
+    body = [line for line in lines[start + 1 :] if _is_data(line[1], header[1])]
     names = _column_names(header, body, where)
     numbers = [number for number, _ in body]
-    columns = [
-        _typed([row[index] if index < len(row) else "" for _, row in body], numbers, name, where)
-        for index, name in names.items()
-    ]
-    return [dict(zip(names.values(), row, strict=True)) for row in zip(*columns, strict=True)]
+    cells = {column: [row[index] if index < len(row) else "" for _, row in body] for index, column in names.items()}
+    values = type_columns(cells, numbers, delimiter, where)
+    if len(body) > 2:
+        _refuse_second_header(list(values.values()), f"{where}:{numbers[0]}")
+        _refuse_summary(list(values.values()), f"{where}:{numbers[-1]}")
+    kept = set(numbers)
+    return _Table(delimiter, tuple(i for i, line in enumerate(records) if line[0] not in kept), names, cells, values)
+
+
+def _is_data(row: list[str], header: list[str]) -> bool:
+    """Not a comment, a rule of dashes, or the header again where logs were joined end to end."""
+    rule = len(row) > 1 and not row[0].strip("-") and not "".join(row).strip("-")
+    return row != header and not rule and not _is_comment(row, len(header))
 
 
 def _lines(text: str, delimiter: str, where: str, strict: bool) -> Iterator[Line]:
@@ -94,7 +143,8 @@ def _header_index(lines: Sequence[Line]) -> int:
 
 
 def _column_names(header: Line, body: Sequence[Line], where: str) -> dict[int, str]:
-    line, names = header
+    line, (first, *rest) = header
+    names = [first.removeprefix("# "), *rest]  # as numpy.savetxt writes a header
     last = max(index for index, name in enumerate(names) if name)
     for number, row in body:
         if len(row) <= last or any(row[len(names) :]):
@@ -103,7 +153,7 @@ def _column_names(header: Line, body: Sequence[Line], where: str) -> dict[int, s
             raise UserError.at(f"{where}:{number}", problem, remedy)
     named = [name for name in names if name]
     # Whole numbers name columns too (years, steps, pandas' defaults), but then they count upwards.
-    if all(map(_NUMBER.fullmatch, named)) and not (
+    if all(map(NUMBER.fullmatch, named)) and not (
         len(named) > 1
         and all(map(str.isdigit, named))
         and named == sorted(set(named), key=int)
@@ -123,46 +173,23 @@ def _column_names(header: Line, body: Sequence[Line], where: str) -> dict[int, s
     return columns
 
 
-def _value(cell: str, mark: str) -> Cell:
-    """A cell's number or truth value, with `mark` as the decimal mark; else the cell as it is."""
-    if plain := mark == "." and _NUMBER.fullmatch(cell):
-        return float(cell) if plain.lastindex else int(cell)
-    if cell.lower() in _WORDS:
-        return _WORDS[cell.lower()]
-    text = re.sub(r"\s%$", "%", cell.replace("−", "-"))
-    if _SPACED.fullmatch(text):
-        text = re.sub(r"[\s'’]", "", text)
-    elif _GROUPED[mark].fullmatch(text):
-        text = text.replace("," if mark == "." else ".", "")
-    if mark == "," and "." in text:
-        return cell
-    digits = text.replace(mark, ".").removesuffix("%")
-    if not (number := _NUMBER.fullmatch(digits)):
-        return cell
-    if text.endswith("%"):
-        return float(Decimal(digits) / 100)
-    return float(digits) if number.lastindex else int(digits)
+def _refuse_second_header(columns: Sequence[list[Cell]], where: str) -> None:
+    """Units, or the lower level of pandas' grouped columns: different words above every column of numbers."""
+    tops = [column[0] for column in columns if all(type(cell) in (int, float) for cell in column[1:])]
+    words = [top for top in tops if isinstance(top, str)]
+    bracketed = any(re.fullmatch(r"[(\[].*[)\]]", word) for word in words)
+    if len(words) + tops.count(None) == len(tops) and (len(set(words)) > 1 or bracketed):
+        raise UserError.at(where, "looks like a second row of column names or units.", "Join it to the first.")
 
 
-def _typed(cells: Sequence[str], lines: Sequence[int], name: str, where: str) -> list[Cell]:
-    """A column is numbers if at least half of what it holds are. A word among them, such as OOM, stays a word."""
-    distinct = {cell for cell in cells if cell not in _MISSING}
-    values = {cell: _value(cell, ".") for cell in distinct}
-    if any("," in cell for cell in distinct):
-        comma = {cell: _value(cell, ",") for cell in distinct}
-        only_point = [cell for cell in distinct if isinstance(comma[cell], str) and not isinstance(values[cell], str)]
-        only_comma = [cell for cell in distinct if isinstance(values[cell], str) and not isinstance(comma[cell], str)]
-        either = [cell for cell in distinct if "," in cell and values[cell] != comma[cell]]
-        if only_comma and not only_point:
-            values = comma
-        elif unclear := only_comma or (not only_point and either):
-            index = min(map(cells.index, unclear[:100]))
-            problem = f'has "{printable(cells[index])}" in the column "{printable(name)}": is the comma a decimal mark?'
-            remedy = "Write numbers with a decimal point and no thousands separator."
-            raise UserError.at(f"{where}:{lines[index]}", problem, remedy)
-    held = [values[cell] for cell in cells if cell in values]
-    words = sum(isinstance(value, str) for value in held)
-    labels = any(isinstance(value, str) and value.isdigit() for value in values.values())
-    if labels or 2 * words > len(held):
-        return [cell or None for cell in cells]
-    return [values.get(cell) for cell in cells]
+def _refuse_summary(columns: Sequence[list[Cell]], where: str) -> None:
+    """A spreadsheet's row of totals would count as one more run in every mean and chart."""
+    labels = (column[-1] for column in columns)
+    if not (label := next(filter(None, (isinstance(cell, str) and _SUMMARY.fullmatch(cell) for cell in labels)), None)):
+        return
+    for column in columns:
+        *above, last = [float(cell) if isinstance(cell, int | float) else math.nan for cell in column]
+        expected = sum(above) / (1 if label[1] else len(above))
+        if len(set(above)) > 1 and math.isclose(expected, last, rel_tol=1e-3):
+            problem = f'is a row labelled "{label[0]}" that sums up the rows above it.'
+            raise UserError.at(where, problem, "Remove it and compute it in the report. If it is data, rename it.")

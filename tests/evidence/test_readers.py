@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import hashlib
 import io
 import json
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from safetensors.numpy import save
 
 from nablaframe.errors import UserError
-from nablaframe.evidence import Release, leaves, parse_data, pointer, resolve, split_pointer
+from nablaframe.evidence import Release, leaves, parse_data, pointer, resolve, split_pointer, table_layout
 
 quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
 ROWS = [{"model": "a", "loss": 1.5, "steps": 1200}, {"model": "b", "loss": -0.25, "steps": 30}]
@@ -48,9 +49,11 @@ def test_json_lines():
         "\ufeffmodel,loss,steps\r\na,1.5,1200\r\nb,-0.25,30",
         "model,loss,steps\ra,1.5,1200\rb,-0.25,30\r",
         '"model", "loss",steps \n"a", "1.5",1200 \n"b", "-0.25",30 \n',
-        "model;loss;steps\na;1,5;1200\nb;-0,25;30\n",
+        'model,loss,steps\na,1.5,"1,200"\nb,-0.25,30\n',
+        "model;loss;steps\na;1,5;1.200\nb;-0,25;30\n",
         "sep=;\nmodel;loss;steps\na;1,5;1 200\nb;−0,25;30\n",
         "model\tloss\tsteps\na\t150%\t1.2E+03\nb\t-.25\t+30\n",
+        "# model,loss,steps\n-,-,-\na,1.5,1200\nb,-0.25,30\n",
         "Results,,\n,,\nmodel,loss,steps\na,1.5,1200\n,,\nb,-0.25,30\n\n",
         "# run 3, today\nmodel,loss,steps,\na,1.5,1200,\n# resumed\nmodel,loss,steps,\nb,-0.25,30,\n",
     ],
@@ -72,6 +75,20 @@ def test_cells_are_typed_by_their_column():
         "ok": [True, False, True, None],
         "n": [9007199254740993, None, 1, 2],
     }
+
+
+def test_the_layout_says_all_that_was_inferred():
+    layout = table_layout("t.csv", b"Title\n\nname;;loss\nNA;;1,5\n# resumed\nb;;NA\nc;;2\n")
+    assert (layout.delimiter, layout.skip) == (";", (0, 1, 3))
+    assert [dataclasses.astuple(column) for column in layout.columns] == [
+        ("name", 0, False, {}),
+        ("loss", 2, True, {"1,5": "1.5", "NA": "null"}),
+    ]
+
+
+def test_rows_that_only_resemble_units_or_totals_are_data():
+    assert len(table("pooling,loss,time\nmax,OOM,OOM\nfirst,1,2\nlast,2,2\nmean,7,2\n")) == 4
+    assert table('hidden,loss\n"64,64",0.5\n') == [{"hidden": "64,64", "loss": 0.5}]
 
 
 def test_a_separator_inside_text_is_no_separator():
@@ -110,6 +127,10 @@ def test_any_text_is_read_or_refused(text, suffix):
         ("t.csv", b"a,b\n1,2\n3,4,5\n", "t.csv:3: has 3 cells"),
         ("t.csv", b"a,b,c\n1,2,3\n4,5", "t.csv:3: has 2 cells"),
         ("t.csv", b'a,b\n"1,2\n3,4\n', "t.csv:2: has a quotation mark"),
+        ("t.csv", b'hidden,n\n"64,64",1\n', "decimal mark is unclear"),
+        ("t.csv", b"run,n\na,1\nb,2\nTotal,3\n", "t.csv:4: .* sums up the rows"),
+        ("t.csv", b",loss,loss 2\n,mean,std\na,1,2\nb,3,4\n", "t.csv:2: .* second row"),
+        ("t.csv", b"run,time\n,(s)\na,1\nb,3\n", "t.csv:2: .* second row"),
         ("t.csv", b"a,a\n1,2\n", 'two columns named "a"'),
         ("t.csv", b"0.5,1\n0.25,2\n", "Add a header"),
         ("t.csv", b"a\ncaf\xe9\n", "t.csv:2: is not UTF-8"),
