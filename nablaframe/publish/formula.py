@@ -97,17 +97,17 @@ def _get(container: Any, key: Any) -> Any:
         raise FormulaError(f"a row has no {_shown(key)}") from None
 
 
-def at(value: Any, path: Sequence[Any]) -> Any:
+def _at(value: Any, path: Sequence[Any]) -> Any:
     return reduce(_get, path, value)
 
 
 def matching(items: Any, path: Sequence[Any], op: str, *arguments: Any, keep: bool = True) -> list[int]:
     """The places of the items that `where` keeps, or that `unless` does."""
-    return [i for i, item in enumerate(_list(items)) if bool(_simple(op)(at(item, path), *arguments)) == keep]
+    return [i for i, item in enumerate(_list(items)) if bool(_simple(op)(_at(item, path), *arguments)) == keep]
 
 
 def ranking(items: Any, path: Sequence[Any], descending: bool) -> list[int]:
-    keys = _ordered([at(item, path) for item in _list(items)])
+    keys = _ordered([_at(item, path) for item in _list(items)])
     return sorted(range(len(keys)), key=keys.__getitem__, reverse=bool(descending))
 
 
@@ -117,12 +117,6 @@ def firsts(items: Any) -> list[int]:
     for place, item in enumerate(_list(items)):
         places.setdefault((json.dumps(item, sort_keys=True),) if isinstance(item, list | dict) else item, place)
     return list(places.values())
-
-
-def _only(items: Any) -> Any:
-    if len(_list(items)) != 1:
-        raise FormulaError(f"{len(items)} rows match, not one")
-    return items[0]
 
 
 def _simple(op: str) -> Callable[..., Any]:
@@ -174,7 +168,6 @@ _SIMPLE: dict[str, Callable[..., Any]] = {
     "all": lambda values: all(_list(values)),
     "sort": lambda items, path, descending: [items[i] for i in ranking(items, path, descending)],
     "unique": lambda items: [items[i] for i in firsts(items)],
-    "only": _only,
     "with": lambda rows, key, value: [{**row, key: value} for row in _list(rows)],
 }
 _OPERATIONS: dict[str, Callable[..., Any]] = {

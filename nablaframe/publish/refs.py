@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
+from nablaframe.evidence.pointers import pointer
+
 # White space parts the refs of one attribute, and the first # parts the file from its pointer.
 _IN_FILE = re.compile(r"[%#\s]")
 _IN_POINTER = re.compile(r"[%\s]")
@@ -27,7 +29,7 @@ class Ref:
         return cls(unquote(file), unquote(pointer))
 
     def child(self, key: str | int) -> "Ref":
-        return Ref(self.file, f"{self.pointer}/{str(key).replace('~', '~0').replace('/', '~1')}")
+        return Ref(self.file, self.pointer + pointer([key]))
 
     def lineage(self) -> list["Ref"]:
         """The whole file, then each container on the way down, and last this ref itself."""

@@ -50,7 +50,6 @@ def test_the_default_format_keeps_three_digits(number):
         ["*", "a", 10**9],
         ["**", 10, 10**9],
         ["max", ["ev", 0]],
-        ["only", ["list"]],
     ],
 )
 def test_a_bad_formula_is_refused(formula):

@@ -1,0 +1,124 @@
+"""BibTeX entries, as author-year citations and a list of references."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from nablaframe.errors import Finding, UserError
+from nablaframe.publish.formats import spoken_list
+from nablaframe.publish.sitefiles import placed, read_text
+
+_VENUES = ("journal", "journaltitle", "booktitle", "school", "institution", "organization", "publisher", "howpublished")
+_MAX_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Work:
+    key: str
+    cited_as: str
+    authors: str
+    year: str
+    title: str
+    venue: str
+    url: str
+
+    def html(self) -> str:
+        stop = "" if self.title.endswith(("?", "!", ".")) else "."
+        title = f'<a href="{escape(self.url)}">{escape(self.title or self.url)}</a>' if self.url else escape(self.title)
+        cite = title and f"<cite>{title}</cite>{stop}"
+        opening = (
+            f"{escape(self.authors)} ({escape(self.year)}). {cite}"
+            if self.authors
+            else f"{cite} ({escape(self.year)})."
+        )
+        return f'<li id="ref-{escape(self.key)}">{opening}{self.venue and f" {escape(self.venue)}."}</li>\n'
+
+
+@cache
+def _decoder() -> Any:
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    return LatexNodes2Text()
+
+
+def _text(latex: str) -> str:
+    if re.search(r"[\\$~`]|--|''", latex):
+        return " ".join(_decoder().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", latex)).split())
+    return " ".join(re.sub("[{}]", "", latex).split())
+
+
+def _people(names: str) -> tuple[str, str]:
+    """As a citation names them, and as the list of references does."""
+    from bibtexparser.middlewares.names import parse_single_name_into_parts, split_multiple_persons_names
+
+    parts = [parse_single_name_into_parts(name, strict=False) for name in split_multiple_persons_names(names)]
+    named = [name for name in parts if name.last != ["others"]]
+    if not named:
+        return "", ""
+    short = [_text(" ".join([*name.von, *name.last])) for name in named]
+    full = [_text(" ".join([*name.first, *name.von, *name.last, *name.jr])) for name in named[:_MAX_NAMED]]
+    cited = spoken_list(short) if len(named) == len(parts) <= 2 else f"{short[0]} et al."
+    return cited, spoken_list(full) if len(full) == len(parts) else f"{', '.join(full)} et al."
+
+
+def _work(key: str, fields: Mapping[str, str]) -> Work:
+    cited, authors = _people(fields.get("author") or fields.get("editor", ""))
+    title, eprint = _text(fields.get("title", "")), fields.get("eprint", "")
+    doi = re.sub(r"^https?://(dx\.)?doi\.org/", "", fields.get("doi", ""))
+    typed = re.search(r"https?://[^\s{}]+", f"{fields.get('url', '')} {fields.get('howpublished', '')}")
+    is_arxiv = bool(re.fullmatch(r"\d{4}\.\d{4,5}(v\d+)?", eprint))
+    url = typed[0] if typed else f"https://doi.org/{doi}" if doi else f"https://arxiv.org/abs/{eprint}" * is_arxiv
+    venue = next((fields[name] for name in _VENUES if fields.get(name) and "://" not in fields[name]), "")
+    issue = fields.get("volume", "") + (f"({fields['number']})" if fields.get("number") else "")
+    details = [venue or f"arXiv:{eprint}" * is_arxiv, issue, fields.get("pages", ""), fields.get("note", "")]
+    year = _text(fields.get("year", "")) or fields.get("date", "")[:4] or "n.d."
+    venue = ", ".join(filter(None, map(_text, details))).rstrip(".")
+    return Work(
+        key,
+        cited or title or key,
+        authors,
+        year,
+        title or ("" if authors or url else key),
+        venue,
+        url.replace("\\", ""),
+    )
+
+
+def read_entries(report: Path, files: Iterable[str], where: str, findings: list[Finding]) -> dict[str, dict[str, str]]:
+    import bibtexparser
+
+    logging.getLogger("bibtexparser").setLevel(logging.ERROR)  # its warnings come back below, as findings
+    entries: dict[str, dict[str, str]] = {}
+    for file in files:
+        try:
+            library = bibtexparser.parse_string(read_text(report, file))
+        except UserError as error:
+            findings += placed(error, where)
+            continue
+        for block in library.failed_blocks:
+            reason = " ".join(str(getattr(block.error, "abort_reason", block.error)).split()).rstrip(".")
+            findings.append(Finding(f"{file}:{(block.start_line or 0) + 1}", f"This entry cannot be read: {reason}."))
+        for entry in library.entries:
+            entries.setdefault(entry.key, {field.key.lower(): str(field.value) for field in entry.fields})
+    return entries
+
+
+def cited_works(entries: Mapping[str, Mapping[str, str]], keys: Iterable[str]) -> dict[str, Work]:
+    """In alphabetical order, with a letter after the year where two would be cited alike."""
+    works = sorted(
+        (_work(key, entries[key]) for key in set(keys)), key=lambda w: (w.cited_as.casefold(), w.year, w.key)
+    )
+    alike, seen = Counter((work.cited_as, work.year) for work in works), Counter[tuple[str, str]]()
+    lettered = {}
+    for work in works:
+        name = work.cited_as, work.year
+        letter = chr(ord("a") + seen[name] % 26) if alike[name] > 1 else ""
+        lettered[work.key] = replace(work, year=work.year + letter)
+        seen[name] += 1
+    return lettered

@@ -1,0 +1,1 @@
+"""What we add to CommonMark, one rule a file."""

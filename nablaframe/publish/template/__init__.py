@@ -1,0 +1,1 @@
+"""The Jinja layer: evidence as tracked values, and the filters and tags that authors use on them."""

@@ -1,0 +1,105 @@
+"""Rewrites Jinja's syntax tree, so that comparisons keep provenance and one mistake does not hide the next."""
+
+from functools import reduce
+from typing import Any
+
+from jinja2 import Environment, nodes
+from jinja2.compiler import CodeGenerator, Frame
+from jinja2.ext import Extension
+from jinja2.parser import Parser
+from jinja2.visitor import NodeTransformer
+
+from nablaframe.publish.template.lookup import suggest
+from nablaframe.publish.template.source import mark_lines
+
+LAZY = "<lazy>"  # a filter's name that no author can type
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">=", "in": "in", "notin": "in"}
+
+
+class LazyGenerator(CodeGenerator):
+    """Jinja allows no new kinds of node, so a filter stands for `lambda:`."""
+
+    def visit_Filter(self, node: nodes.Filter, frame: Frame) -> None:
+        if node.name != LAZY or node.node is None:
+            super().visit_Filter(node, frame)
+            return
+        self.write("(lambda: ")
+        self.visit(node.node, frame)
+        self.write(")")
+
+
+def _hook(name: str, *arguments: Any) -> nodes.Call:
+    """A call to a method of the environment."""
+    listed = [argument if isinstance(argument, nodes.Expr) else nodes.Const(argument) for argument in arguments]
+    return nodes.Call(nodes.EnvironmentAttribute(name), listed, [], None, None)
+
+
+def _lazy(expression: nodes.Node) -> nodes.Filter:
+    return nodes.Filter(expression, LAZY, [], [], None, None)
+
+
+class ClaimTag(Extension):
+    tags = {"claim"}  # noqa: RUF012
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        line = next(parser.stream).lineno
+        condition = _lazy(parser.parse_expression())
+        body = parser.parse_statements(("name:endclaim",), drop_needle=True)
+        return nodes.CallBlock(_hook("claim", condition, f"{parser.name}:{line}"), [], [], body, lineno=line)
+
+
+class Rewriter(NodeTransformer):
+    def __init__(self, environment: Environment, file: str) -> None:
+        self.environment, self.file = environment, file
+
+    def _guarded(self, hook: str, expression: nodes.Node) -> nodes.Call:
+        return _hook(hook, _lazy(self.visit(expression)), f"{self.file}:{expression.lineno}")
+
+    def visit_Output(self, node: nodes.Output) -> nodes.Output:
+        for place, part in enumerate(node.nodes):
+            if isinstance(part, nodes.TemplateData):
+                part.data = mark_lines(part.data, self.file, part.lineno)
+            else:
+                node.nodes[place] = self._guarded("show_at", part)
+        return node
+
+    def _guard_field(self, node: nodes.Node, field: str, hook: str) -> nodes.Node:
+        guarded = self._guarded(hook, getattr(node, field))
+        setattr(node, field, None)
+        self.generic_visit(node)
+        setattr(node, field, guarded)
+        return node
+
+    def visit_Assign(self, node: nodes.Assign) -> nodes.Node:
+        return self._guard_field(node, "node", "attempt")
+
+    def visit_For(self, node: nodes.For) -> nodes.Node:
+        return self._guard_field(node, "iter", "members_at")
+
+    def visit_If(self, node: nodes.If) -> nodes.Node:
+        return self._guard_field(node, "test", "truth_at")
+
+    def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
+        if node.name in self.environment.filters or node.node is None:
+            return self.generic_visit(node)
+        choices = sorted(set(self.environment.filters) - {LAZY})
+        return _hook("refuse", f"There is no filter `{node.name}`.", suggest(node.name, choices))
+
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        self.generic_visit(node)
+        links: list[nodes.Call] = []
+        for left, operand in zip([node.expr, *(operand.expr for operand in node.ops)], node.ops, strict=False):
+            link = _hook("compare", _COMPARISONS[operand.op], left, operand.expr)
+            links.append(_hook("negate", link) if operand.op == "notin" else link)
+        return reduce(lambda left, right: _hook("connect", "and", left, _lazy(right)), links)
+
+    def visit_And(self, node: nodes.BinExpr) -> nodes.Node:
+        return _hook("connect", node.operator, self.visit(node.left), _lazy(self.visit(node.right)))
+
+    visit_Or = visit_And
+
+    def visit_Not(self, node: nodes.Not) -> nodes.Node:
+        return _hook("negate", self.visit(node.node))
+
+    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
+        return _hook("join", nodes.List([self.visit(part) for part in node.nodes]))

@@ -1,0 +1,185 @@
+"""Runs one page's Jinja in the sandbox, and collects every mistake with its file and line."""
+
+import re
+import traceback
+from collections.abc import Callable, MutableMapping
+from typing import Any
+
+from jinja2 import BaseLoader, Environment, Template, TemplateSyntaxError, Undefined, UndefinedError
+from jinja2.filters import FILTERS as JINJA_FILTERS
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+
+from nablaframe.errors import Finding, UserError
+from nablaframe.evidence import Release, resolve
+from nablaframe.publish.formula import FormulaError, describe, evaluate
+from nablaframe.publish.sitefiles import placed, read_text
+from nablaframe.publish.slots import Slots, compact
+from nablaframe.publish.template import numbers, operators, rows
+from nablaframe.publish.template.lookup import Folder, Missing, glob, look_up
+from nablaframe.publish.template.printing import Printer
+from nablaframe.publish.template.rewrite import LAZY, ClaimTag, LazyGenerator, Rewriter
+from nablaframe.publish.template.source import Expanded, prepare, unmarked
+from nablaframe.publish.template.values import Flat, Value, known, lift, plain, refuse
+
+_REPORTED = "reported already"  # the hint of what a failed `{% set %}` leaves, so that its uses add no findings
+_METHODS = ("items", "keys", "values")
+_TEXT_FILTERS = ("upper", "lower", "title", "capitalize", "replace", "trim", "indent")
+
+
+class _Loader(BaseLoader):
+    def load(self, environment: Environment, name: str, globals: MutableMapping[str, Any] | None = None) -> Template:
+        assert isinstance(environment, Sandbox)
+        file = f"site/{name}"
+        environment.loaded.add(name)
+        text = environment.slots.adopt(read_text(environment.release.report, file))
+        tree = Rewriter(environment, file).visit(environment.parse(prepare(text), file, file))
+        code = environment.compile(tree.set_environment(environment).set_lineno(1), file, file)
+        return Template.from_code(environment, code, globals or {})
+
+
+def _text_filter(function: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(thing: Any, *arguments: Any, **named: Any) -> Any:
+        if not isinstance(text := plain(thing), str):
+            refuse(f"{lift(thing).label} is not text.")
+        changed = function(unmarked(text), *plain(arguments), **plain(named))
+        return known(changed) if isinstance(thing, Value) else changed
+
+    return apply
+
+
+def _on_data(test: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda thing, *arguments: test(thing if isinstance(thing, Undefined) else plain(thing), *plain(arguments))
+
+
+class Sandbox(SandboxedEnvironment):
+    code_generator_class = LazyGenerator
+    intercepted_binops = frozenset(SandboxedEnvironment.default_binop_table)
+    intercepted_unops = frozenset("-")
+    compare, connect = staticmethod(operators.compare), staticmethod(operators.connect)
+    negate, refuse = staticmethod(operators.negate), staticmethod(refuse)
+
+    def __init__(self, release: Release, slots: Slots, ev: Folder) -> None:
+        super().__init__(
+            loader=_Loader(), extensions=[ClaimTag, "jinja2.ext.do", "jinja2.ext.loopcontrols"], undefined=Missing,
+            optimized=False, keep_trailing_newline=True,
+        )  # fmt: skip
+        self.release, self.slots, self.printer = release, slots, Printer(release, slots)
+        self.findings: list[Finding] = []
+        self.loaded: set[str] = set()
+        self.join = self.printer.join
+        text_filters = {**{name: JINJA_FILTERS[name] for name in _TEXT_FILTERS}, "replace": str.replace}
+        self.filters = {
+            **{name: _text_filter(function) for name, function in text_filters.items()},
+            **rows.FILTERS,
+            **numbers.FILTERS,
+            "join": self.printer.join,
+            "string": self.printer.show,
+            "literal": self.printer.literal,
+            LAZY: str,
+        }
+        self.tests = {name: _on_data(test) for name, test in self.tests.items() if name not in ("filter", "test")}
+        self.globals = {
+            **{name: self.globals[name] for name in ("range", "dict", "namespace")},
+            "ev": ev,
+            "glob": lambda pattern: glob(release, slots.exact(plain(pattern))),
+            "zip": lambda *lists: list(zip(*lists, strict=True)),
+            "table": self.printer.table,
+        }
+
+    def expand(self, name: str) -> Expanded | None:
+        """The page `site/NAME` as Markdown, or None if a mistake stopped it."""
+        marked = self.attempt(lambda: self.get_template(name).render(), "")
+        return None if isinstance(marked, Undefined) else Expanded.of(marked, f"site/{name}")
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if not isinstance(obj, Value | Folder):
+            return obj[attribute] if isinstance(obj, dict) and attribute in obj else super().getattr(obj, attribute)
+        found = look_up(obj, attribute)
+        if isinstance(found, Missing) and attribute in _METHODS:
+            return lambda: self.filters[attribute](obj)
+        if isinstance(found, Missing) and attribute == "get":
+            return lambda key, otherwise=None: rows.default(self.getitem(obj, key), otherwise)
+        return found
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        key = self.slots.exact(argument) if isinstance(argument, str) else plain(argument)
+        return look_up(obj, key) if isinstance(obj, Value | Folder) else super().getitem(obj, key)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        return operators.arithmetic(operator, left, right)
+
+    def call_unop(self, context: Context, operator: str, arg: Any) -> Any:
+        return numbers.elementwise("neg", arg) if isinstance(arg, Value) else -arg
+
+    def attempt(self, expression: Callable[[], Any], where: str) -> Any:
+        """The expression's value; or, having noted why there is none, a stand-in that lets the page go on."""
+        outer, self.printer.where = self.printer.where, where
+        try:
+            return expression()
+        except UserError as error:
+            self.findings += placed(error, where or _template_line(error))
+        except TemplateSyntaxError as error:
+            remedy = "To show braces as they are, put them in `code` or between {% raw %} and {% endraw %}."
+            self.findings.append(
+                Finding(f"{error.name}:{error.lineno}" if error.name else where, f"{error.message}.", remedy)
+            )
+        except Exception as error:  # an author's expression can raise anything
+            if str(error) != _REPORTED:
+                self.findings.append(Finding(where or _template_line(error), _explain(error)))
+        finally:
+            self.printer.where = outer
+        return Missing(hint=_REPORTED)
+
+    def show_at(self, expression: Callable[[], Any], where: str) -> Any:
+        return rows.default(self.attempt(lambda: self.printer.show(expression()), where), "…")
+
+    def members_at(self, expression: Callable[[], Any], where: str) -> Any:
+        return rows.default(self.attempt(lambda: list(expression()), where), [])
+
+    def truth_at(self, expression: Callable[[], Any], where: str) -> Any:
+        return rows.default(self.attempt(lambda: bool(expression()), where), False)
+
+    def claim(self, condition: Callable[[], Any], where: str, caller: Callable[[], str]) -> Any:
+        def check() -> str:
+            value = lift(condition())
+            flat = Flat.of(value.term)
+            if not isinstance(value.raw, bool):
+                refuse("A claim's condition must be true or false.", "Compare the value with something, or use `all`.")
+            if not value:
+                inputs = [resolve(self.release.data(ref.file), ref.pointer) for ref in flat.refs]
+                read = ", ".join(map(str, flat.refs[:4])) + ", …" * (len(flat.refs) > 4)
+                problem = f"The claim is false: {_with_values(flat.formula, inputs)}" + (
+                    f" (from {read})." if read else "."
+                )
+                self.findings.append(Finding(where, problem, "Change the sentence to what the evidence shows."))
+            elif not flat.refs:
+                refuse("This claim reads no evidence.", "Build its condition from `ev` values.")
+            return self.printer.claim(value, body)
+
+        body = caller()
+        return rows.default(self.attempt(check, where), body)
+
+
+def _with_values(formula: Any, inputs: list[Any]) -> str:
+    """A condition whose operands are worked out, as in `0.87 > 0.91`."""
+    match formula:
+        case ["and" | "or" as op, left, right]:
+            return f"{_with_values(left, inputs)} {op} {_with_values(right, inputs)}"
+        case [str(op), *operands] if op != "ev":
+            names = [compact(evaluate(operand, inputs))[:80] for operand in operands]
+            return describe([op, *(["ev", place] for place in range(len(names)))], names)
+    return compact(evaluate(formula, inputs))
+
+
+def _template_line(error: Exception) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("site/")]
+    return f"{frames[-1].filename}:{frames[-1].lineno}" if frames else "site/"
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "This is nested too deeply, or includes itself."
+    if isinstance(error, UndefinedError):
+        return re.sub(r"^'(\w+)' is undefined$", r"`\1` is not defined. Evidence is reached through `ev`.", str(error))
+    return f"This cannot be worked out: {error}." if isinstance(error, FormulaError) else f"{str(error).rstrip('.')}."
