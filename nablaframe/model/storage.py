@@ -1,0 +1,31 @@
+"""The instrument's own files, read so that a damaged one is named rather than crashed on."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors
+from numpy.typing import NDArray
+
+from nablaframe.errors import UserError
+from nablaframe.evidence import parse_data
+
+
+def json_bytes(value: object) -> bytes:
+    return json.dumps(value, indent=1).encode() + b"\n"
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    value = parse_data(str(path), path.read_bytes())
+    if not isinstance(value, dict):
+        raise UserError.at(path, "it should hold a JSON object.")
+    return value
+
+
+def read_arrays(path: Path, remedy: str = "") -> dict[str, NDArray[Any]]:
+    path.stat()  # safetensors reports a missing file without the name that our messages use.
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except safetensors.SafetensorError as error:
+        raise UserError.at(path, f"it is damaged or cut short ({error}).", remedy) from error
