@@ -1,0 +1,64 @@
+/** A declared table, which a reader can sort by any column. */
+
+import { fieldLabel } from "./about.js";
+import { button, html, own } from "./dom.js";
+import { format, isNumber } from "./format.js";
+import { inspectElement } from "./inspector.js";
+import { cellReader } from "./rows.js";
+
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** Missing values go last, whichever way the column is sorted. @param {Json} a @param {Json} b @param {number} sign */
+function cellOrder(a, b, sign) {
+  const [aMissing, bMissing] = [a, b].map((value) => value === null || Number.isNaN(value));
+  if (aMissing || bMissing) return Number(aMissing) - Number(bMissing);
+  return sign * (isNumber(a) && isNumber(b) ? Number(a > b) - Number(a < b) : collator.compare(String(a), String(b)));
+}
+
+/** One tab stop for the whole body: the arrow keys move between cells. @param {HTMLTableSectionElement} body */
+function roam(body) {
+  body.querySelector("td")?.setAttribute("tabindex", "0");
+  body.addEventListener("keydown", (event) => {
+    const cell = /** @type {HTMLTableCellElement} */ (event.target);
+    if (event.key === "Enter" && cell.dataset.ev) return inspectElement(cell, true);
+    const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+    const row = /** @type {HTMLTableRowElement} */ (cell.parentElement).sectionRowIndex;
+    const next = move && body.rows[row + move[0]]?.cells[cell.cellIndex + move[1]];
+    if (!next) return;
+    event.preventDefault();
+    cell.removeAttribute("tabindex");
+    next.tabIndex = 0;
+    next.focus();
+  });
+}
+
+/** `state.sort` is a column, with "-" before it for descending order. @param {Spec} spec @param {View} view */
+export function drawTable(spec, { canvas, groups, state, set }) {
+  const [trace] = spec.traces;
+  const cells = trace.show.map((field) => cellReader(trace, field));
+  const rows = groups.flatMap((group) => group.data.map(({ record }, i) => ({ record, key: `${group.key}/${i}` })));
+  const sorted = trace.show.findIndex((field) => [field, `-${field}`].includes(state.sort));
+  const sign = state.sort === trace.show[sorted] ? 1 : -1;
+  if (sorted >= 0) rows.sort((a, b) => cellOrder(cells[sorted](a.record).value, cells[sorted](b.record).value, sign));
+  const classes = cells.map((cell) => (rows.some(({ record }) => isNumber(cell(record).value)) ? "nf-num" : null));
+
+  const headings = trace.show.map((field, j) => {
+    const order = j === sorted ? (sign > 0 ? "ascending" : "descending") : null;
+    const sort = order === "ascending" ? `-${field}` : field;
+    const toggle = button(fieldLabel(spec, field), () => set({ sort }), { "data-focus": `sort-${j}` });
+    return html("th", { scope: "col", class: classes[j], "aria-sort": order }, toggle);
+  });
+  const body = html("tbody");
+  for (const { record, key } of rows) {
+    const entries = cells.map((cell, j) => {
+      const { value, ref } = cell(record);
+      const mark = { "data-mark": "entry", "data-key": `${key}/${j}`, "data-ev": ref || record.origin };
+      const text = format(value, own(spec.formats, trace.show[j]));
+      return html("td", { class: classes[j], ...(value === null ? {} : mark) }, text);
+    });
+    body.append(html("tr", {}, ...entries));
+  }
+  roam(body);
+  const table = html("table", { class: "nf-sortable" }, html("thead", {}, html("tr", {}, ...headings)), body);
+  canvas.append(html("div", { class: "nf-scroll nf-data" }, table));
+}
