@@ -8,7 +8,7 @@ if __name__ == "__main__":
     here = Path(__file__).parent
     own_python = here / ".venv" / "bin" / "python"
     if own_python.exists() and Path(sys.prefix).resolve() != (here / ".venv").resolve():
-        os.execv(own_python, [own_python, *sys.argv])  # `make` installs the libraries there
+        os.execv(own_python, [str(own_python), *sys.argv])  # `make` installs the libraries there
 
     from nablaframe.cli import main
 

@@ -91,13 +91,13 @@ def _work(key: str, fields: Mapping[str, str]) -> Work:
 
 
 def read_entries(report: Path, files: Iterable[str], where: str, findings: list[Finding]) -> dict[str, dict[str, str]]:
-    import bibtexparser
+    from bibtexparser.entrypoint import parse_string
 
     logging.getLogger("bibtexparser").setLevel(logging.ERROR)  # its warnings come back below, as findings
     entries: dict[str, dict[str, str]] = {}
     for file in files:
         try:
-            library = bibtexparser.parse_string(read_text(report, file))
+            library = parse_string(read_text(report, file))
         except UserError as error:
             findings += placed(error, where)
             continue

@@ -22,7 +22,9 @@ class FormulaError(ValueError):
 
 
 def _shown(value: Any) -> str:
-    return {list: "a list", dict: "an object"}.get(type(value)) or json.dumps(value, ensure_ascii=False)[:60]
+    if value is None or isinstance(value, str | int | float):
+        return json.dumps(value, ensure_ascii=False)[:60]
+    return "a list" if isinstance(value, list) else "an object"
 
 
 def _number(value: Any) -> Any:

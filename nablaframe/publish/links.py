@@ -20,7 +20,8 @@ from nablaframe.publish.template.lookup import suggest
 
 MEDIA = {
     **{f".{kind}": f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "avif")},
-    ".jpg": "image/jpeg", ".svg": "image/svg+xml",
+    ".jpg": "image/jpeg",
+    ".svg": "image/svg+xml",
     **{f".{kind}": f"font/{kind}" for kind in ("woff2", "woff", "ttf", "otf")},
 }
 _REMOTE = re.compile(r"(?i)[a-z][a-z0-9+.-]*:|//")

@@ -55,7 +55,8 @@ class Renderer(RendererHTML):
     def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         return code_block(tokens[idx].content, tokens[idx].info)
 
-    code_block = fence
+    def code_block(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        return self.fence(tokens, idx)
 
     def table_open(self, *_: Any) -> str:
         return '<div class="nf-scroll" tabindex="0"><table>\n'

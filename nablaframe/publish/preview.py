@@ -38,8 +38,8 @@ _RELOADER = """<script>(async () => {
     new MutationObserver(restore).observe(root, { attributeFilter: ["data-figures"] });
   }
   for (;;) {
-    const changed = await fetch("%s").then((reply) => reply.status === 200, () => new Promise((go) => setTimeout(go, 1000)));
-    if (changed) break;
+    const reply = await fetch("%s").catch(() => new Promise((go) => setTimeout(go, 1000)));
+    if (reply?.status === 200) break;
   }
   sessionStorage.setItem("nf-scroll", scrollY);
   location.reload();

@@ -15,8 +15,17 @@ from nablaframe.publish.slots import Shown, Slot
 _ESCAPES = str.maketrans(
     {
         **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-        "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
-        "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "\u00a0": "~", "\n": " ", "\r": " ",
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "[": "{[}",
+        "*": "{*}",
+        "\u00a0": "~",
+        "\n": " ",
+        "\r": " ",
         **{sign: rf"\ensuremath{{{tex}}}" for sign, tex in (("−", "-"), ("±", r"\pm"), ("×", r"\times"))},
         **{
             sign: rf"\ensuremath{{{tex}}}"
@@ -82,8 +91,9 @@ def _cell(page: Page, inline: Token) -> str:
 
 
 def _tabular(alignment: str, rows: Sequence[Sequence[str]]) -> str:
-    head, *body = (f"{' & '.join(row)} \\\\\n" for row in rows)
-    return f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{head}\\midrule\n{''.join(body)}\\bottomrule\n\\end{{tabular}}\n"
+    head, *body = (" & ".join(row) + r" \\" for row in rows)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
 
 
 def _tables(page: Page) -> Iterator[tuple[str, str]]:

@@ -19,7 +19,8 @@ _SPACE = rf"(?:\s|{MARK})"
 _BULLET = r"(?:[-*+>]|\d+[.)]|#+)[ \t]+"
 # A span cannot cross blocks, so a claim over several paragraphs or list items is made once in each.
 _BETWEEN_BLOCKS = re.compile(
-    rf"(\A{_SPACE}*(?:{_BULLET})*|{_SPACE}+\Z|(?:{MARK})?\n(?:[ \t]*{MARK}\n{_SPACE}*(?:{_BULLET})*|[ \t]*(?:{_BULLET})+))"
+    rf"(\A{_SPACE}*(?:{_BULLET})*|{_SPACE}+\Z"
+    rf"|(?:{MARK})?\n(?:[ \t]*{MARK}\n{_SPACE}*(?:{_BULLET})*|[ \t]*(?:{_BULLET})+))"
 )
 
 
@@ -91,7 +92,7 @@ class Printer:
         """A pipe table. `columns` lists fields, or maps headers to them; a field may be followed by filters."""
         keys = [key for key, _ in items(rows)] if isinstance(plain(rows), dict | Folder) else []
         table = as_list(rows)
-        if not table:
+        if not table.raw:
             refuse("The table has no rows.")
         if keys and not any(isinstance(row, dict | Folder | list) for row in table.raw):
             table = lift([{"value": row} for row in table])

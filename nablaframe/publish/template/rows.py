@@ -12,8 +12,16 @@ from nablaframe.publish.template.values import Known, Value, derive, known, lift
 
 _COMPARISONS = {
     **{op: op for op in ("==", "!=", "<", "<=", ">", ">=", "in")},
-    "eq": "==", "equalto": "==", "ne": "!=", "lt": "<", "lessthan": "<", "le": "<=", "gt": ">",
-    "greaterthan": ">", "ge": ">=", "bool": "bool",
+    "eq": "==",
+    "equalto": "==",
+    "ne": "!=",
+    "lt": "<",
+    "lessthan": "<",
+    "le": "<=",
+    "gt": ">",
+    "greaterthan": ">",
+    "ge": ">=",
+    "bool": "bool",
 }
 
 

@@ -48,7 +48,7 @@ def _text_filter(function: Callable[..., Any]) -> Callable[..., Any]:
     return apply
 
 
-def _on_data(test: Callable[..., Any]) -> Callable[..., Any]:
+def _on_data(test: Any) -> Callable[..., Any]:
     return lambda thing, *arguments: test(thing if isinstance(thing, Undefined) else plain(thing), *plain(arguments))
 
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from jinja2 import Undefined
 
 from nablaframe.errors import UserError
-from nablaframe.publish.formula import MAX_DEPTH, apply
+from nablaframe.publish.formula import MAX_DEPTH, FormulaError, apply
 from nablaframe.publish.refs import Ref
 
 
@@ -82,6 +82,8 @@ class Value:
         return len(self.raw)
 
     def __bool__(self) -> bool:
+        if isinstance(self.raw, list) and self.raw and all(isinstance(item, bool) for item in self.raw):
+            refuse("A list of true and false is neither.", "Use `any` or `all`.")
         return bool(self.raw)
 
     def __eq__(self, other: object) -> bool:
@@ -98,6 +100,9 @@ class Value:
             f"Here {self.label} would lose its link to the evidence.",
             "Format it with `digits` or `pct`, and join text with ~.",
         )
+
+    def __format__(self, spec: str) -> str:
+        return str(self)
 
     @property
     def label(self) -> str:
@@ -140,7 +145,20 @@ def lift(thing: Any) -> Value:
 
 def derive(op: str, *arguments: Any, spec: str = "") -> Value:
     values = [lift(argument) for argument in arguments]
-    return Value(apply(op, *(value.raw for value in values)), (op, *(value.term for value in values)), spec)
+    try:
+        raw = apply(op, *(value.raw for value in values))
+    except FormulaError as error:
+        read = [_culprit(value).label for value in values if isinstance(value.term, tuple | Ref)]
+        refuse(f"This cannot be worked out{' from ' * bool(read)}{' and '.join(read)}: {error}.")
+    return Value(raw, (op, *(value.term for value in values)), spec)
+
+
+def _culprit(value: Value) -> Value:
+    """A list's first gap, if it has one."""
+    gaps = (
+        (i for i, item in enumerate(value.raw) if item is None or item != item) if isinstance(value.raw, list) else ()
+    )
+    return next((lift(value.child(i)) for i in gaps), value)
 
 
 def is_tracked(thing: Any) -> bool:
