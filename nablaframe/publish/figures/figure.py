@@ -179,6 +179,6 @@ def _overdrawn(group: Group) -> Iterator[Finding]:
     if count > 1:
         yield Finding(
             trace.layer.at,
-            f"several rows of this {trace.layer.mark} lie at the same place ({trace.field(trace.across)} = {place[0]}).",
+            f"several rows of this {trace.layer.mark} lie at one place ({trace.field(trace.across)} = {place[0]}).",
             "Name the field in which they differ: as `over` for a mean, or as `series`, `facet`, `where` or a control.",
         )

@@ -40,9 +40,11 @@ def captured(text: str) -> str | float:
 
 
 def ordered_keys(values: Iterable[Any], first: Sequence[str] = ()) -> tuple[str, ...]:
-    """Distinct keys: those of `first`, then numbers by size, or anything else as it was met."""
+    """Distinct keys: those of `first`, then numbers by size, true before false, or anything else as it was met."""
     distinct = [value for _, value in dict.fromkeys((type(value), value) for value in values)]
-    keys = dict.fromkeys(map(key_of, sorted(distinct) if all(map(is_number, distinct)) else distinct))
+    if all(map(is_number, distinct)) or all(isinstance(value, bool) for value in distinct):
+        distinct.sort(reverse=not all(map(is_number, distinct)))
+    keys = dict.fromkeys(map(key_of, distinct))
     wanted = [key for text in first for key in spellings(text) if key in keys]
     return tuple(dict.fromkeys([*wanted, *keys]))
 

@@ -10,6 +10,7 @@ COLORS = (*_HUES, "grey", "ink")
 SHAPES = ("circle", "square", "diamond", "triangle", "wedge", "plus", "cross", "tick")
 DASHES = ("solid", "dashed", "dotted", "dash-dot", "long")
 SIZES = ("small", "medium", "large")
+NAMED_THINGS = ("null", "twin", "trained")
 MAX_SERIES = len(_HUES) * len(DASHES)
 
 
@@ -76,4 +77,4 @@ class Palette:
 def _named_thing(name: str) -> str:
     """`twin.carry` and `twin · frozen` are the twin's; `twin.null` is a null."""
     words = re.split(r"[\W_]+", name.lower())
-    return next((thing for thing in ("null", "twin", "trained") if thing in words), "")
+    return next((thing for thing in NAMED_THINGS if thing in words), "")

@@ -13,7 +13,7 @@ from typing import Any
 from nablaframe.publish.figures.figure import Figure
 from nablaframe.publish.figures.keys import key_label
 from nablaframe.publish.figures.layers import Source
-from nablaframe.publish.figures.palette import Palette
+from nablaframe.publish.figures.palette import NAMED_THINGS, Palette
 from nablaframe.publish.figures.traces import Trace
 
 
@@ -29,7 +29,7 @@ def render(figure: Figure, palette: Palette) -> str:
 def _spec(figure: Figure, palette: Palette) -> dict[str, Any]:
     d = figure.declaration
     drawn = {group.series for group in figure.groups if group.trace.layer.mark != "rule"}
-    names = list(dict.fromkeys([*figure.series, *d.styles]))
+    names = list(dict.fromkeys([*figure.series, *d.styles, *(NAMED_THINGS if d.script else ())]))
     styles = palette.assign(names, d.styles, [name for name in figure.series if name not in drawn])
     sources = list(dict.fromkeys(layer.source for layer in d.layers))
     return {

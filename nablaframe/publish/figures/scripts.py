@@ -1,6 +1,7 @@
 """The runtime and authors' figure scripts, as text that is safe inside a page's <script> and <style>."""
 
 import json
+import posixpath
 import re
 from functools import cache
 from pathlib import Path
@@ -10,8 +11,7 @@ from nablaframe.publish.figures.block import suggest
 from nablaframe.publish.figures.declaration import Declaration
 
 RUNTIME = Path(__file__).parents[1] / "runtime"
-# A page on disk cannot load modules, so the runtime's are joined in one scope, each after those it imports.
-_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(r"""^import \{[^}]*\} from ["']\./([\w/-]+\.js)["'];?$\n?""", re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 _DOC_COMMENT = re.compile(r"^ */\*\*(?:[^*]|\*(?!/))*\*/\n", re.MULTILINE)
 _ENDS_A_SCRIPT = re.compile(r"<(?=/script|!--)", re.IGNORECASE)
@@ -19,19 +19,7 @@ _ENDS_A_SCRIPT = re.compile(r"<(?=/script|!--)", re.IGNORECASE)
 
 @cache
 def runtime_script() -> str:
-    seen: set[str] = set()
-    joined: list[str] = []
-
-    def join(name: str) -> None:
-        if name not in seen:
-            seen.add(name)
-            text = (RUNTIME / name).read_text(encoding="utf-8")
-            for imported in _IMPORT.findall(text):
-                join(imported)
-            joined.append(_DOC_COMMENT.sub("", _EXPORT.sub("", _IMPORT.sub("", text))))
-
-    join("main.js")
-    return _inline("".join(joined))
+    return _inline(_DOC_COMMENT.sub("", _joined(RUNTIME, "main.js", "")))
 
 
 @cache
@@ -40,17 +28,36 @@ def runtime_style() -> str:
 
 
 def custom_script(report: Path, declaration: Declaration) -> str:
-    """The declaration's script, from the report's figures/ folder."""
-    name, folder = declaration.script or "", report.resolve() / "figures"
+    """The declaration's script, from the report's figures/ folder, with those that it imports."""
+    name = declaration.script or ""
+    text = _joined(report.resolve() / "figures", name, declaration.at)
+    return _inline(f"Nablaframe.nextScript({json.dumps(name)});\n{text}")
+
+
+def _joined(folder: Path, name: str, at: str) -> str:
+    """A page on disk cannot load modules, so they are joined in one scope, each after those that it imports."""
+    seen: set[str] = set()
+
+    def join(name: str, at: str) -> str:
+        if name in seen:
+            return ""
+        seen.add(name)
+        text, where = _read(folder, name, at), f"{folder.name}/{name}"
+        imported = [join(posixpath.join(posixpath.dirname(name), other), where) for other in _IMPORT.findall(text)]
+        return "".join([*imported, _EXPORT.sub("", _IMPORT.sub("", text)), "\n"])
+
+    return join(name, at)
+
+
+def _read(folder: Path, name: str, at: str) -> str:
     path = (folder / name).resolve()
     if not path.is_relative_to(folder) or not path.is_file():
         known = suggest(name, sorted(script.name for script in folder.glob("*.js")))
-        raise UserError.at(declaration.at, f"there is no script {name} inside figures/.", known)
+        raise UserError.at(at, f"there is no script {name} inside {folder.name}/.", known)
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise UserError.at(f"figures/{name}", "the script is not UTF-8.", "Save it as UTF-8.") from None
-    return _inline(f"Nablaframe.nextScript({json.dumps(name)});\n{{\n{text}\n}}")
+        raise UserError.at(f"{folder.name}/{name}", "the script is not UTF-8.", "Save it as UTF-8.") from None
 
 
 def _inline(code: str) -> str:

@@ -38,9 +38,15 @@ export function colorScale(axis) {
     /** @param {number} width */
     key(width) {
       const { element, left, right, bottom } = bottomAxis(axis, 2, width - 2, width, 10, "color");
-      const step = (right - left) / SHADES;
+      const edges = Array.from({ length: SHADES + 1 }, (_, i) => Math.round(left + (i * (right - left)) / SHADES));
       const swatches = shades.map((shade, i) =>
-        svg("rect", { class: "nf-swatch", x: left + i * step, width: step, height: 12, fill: `rgb(${shade})` }),
+        svg("rect", {
+          class: "nf-swatch",
+          x: edges[i],
+          width: edges[i + 1] - edges[i],
+          height: 12,
+          fill: `rgb(${shade})`,
+        }),
       );
       const name = { role: "img", "aria-label": `Colour scale: ${axis.label ?? ""}` };
       const size = { width, height: bottom, viewBox: `0 0 ${width} ${bottom}` };

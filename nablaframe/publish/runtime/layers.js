@@ -208,12 +208,17 @@ function drawCells(scene, group) {
   if (group.data.length > MANY_CELLS) return drawRaster(scene, group);
   const { spec, panel, colors } = scene;
   const [dx, dy] = [panel.x.band / 2, panel.y.band / 2];
+  // Neighbours that share a whole pixel's edge show no seam.
+  const snap = Math.min(dx, dy) > 2 ? (/** @type {number} */ edge) => Math.round(edge + 1e-6) : Number;
   group.data.forEach((datum, i) => {
     const value = Number(datum.measure);
     if (!Number.isFinite(value)) return;
     const [[column, row], options] = [pointOf(scene, group.trace, datum), oneDatum(scene, group, i)];
     const [x, y] = [panel.x.at(column), panel.y.at(row)];
-    panel.rectangle("cell", [x - dx, y - dy, x + dx, y + dy], options, { class: "nf-cell", fill: colors.fill(value) });
+    panel.rectangle("cell", [x - dx, y - dy, x + dx, y + dy].map(snap), options, {
+      class: "nf-cell",
+      fill: colors.fill(value),
+    });
     if (!group.trace.labelled) return;
     const text = format(datum.measure, measureFormat(spec, group.trace));
     const label = panel.label(column, row, text, { ...options, link: undefined, key: `${options.key}/label` });

@@ -21,12 +21,14 @@ export function random(seed) {
 }
 
 /**
- * Runs code off the page's thread. `setUp` is sent as text, so it can use nothing from around it.
+ * Runs code off the page's thread. `setUp` is sent as text, so of what is around it, it can use only `helpers`.
  * @param {() => (message: Json) => Json} setUp Runs once in the worker, and gives the function that answers.
+ * @param {Function[]} helpers Named functions and classes, which are sent with it.
  * @returns {(message: Json) => Promise<Json>}
  */
-export function worker(setUp) {
+export function worker(setUp, ...helpers) {
   const code = `"use strict";
+    ${helpers.join("\n")}
     const answer = (${setUp})();
     onmessage = async ({ data, ports: [port] }) => {
       try { port.postMessage({ result: await answer(data) }); }
