@@ -13,8 +13,7 @@ from nablaframe.evidence.data import strict_json
 from nablaframe.evidence.layout import printable
 
 if TYPE_CHECKING:
-    from nablaframe.evidence import Change, Release
-    from nablaframe.publish.impact import Affected
+    from nablaframe.evidence import Release
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from nablaframe.evidence.changes import compare, compare_decisions
+    from nablaframe.publish import impact
 
     notes: list[str] = []
     # Revisions are looked up in the repository of the other side, if that is a folder.
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         old = _open(args.old, home, Path(scratch, "old"), notes)
         new = _open(args.new, home, Path(scratch, "new"), notes)
         changes, decisions = compare(old, new), compare_decisions(old, new)
-        affected = _affected(old, new, changes, notes)
+        affected = impact.affected(old, new, changes)
     sections: dict[str, Sequence[Any]] = {"changes": changes, "decisions": decisions, "affected": affected}
     differ = bool(changes or decisions)
     if args.json:
@@ -62,13 +62,3 @@ def _open(side: str, home: Path, scratch: Path, notes: list[str]) -> "Release":
     if not verified:
         notes.append(f"{side} does not verify, so its files are compared as they are. `nablaframe verify` says why.")
     return release
-
-
-def _affected(old: "Release", new: "Release", changes: Sequence["Change"], notes: list[str]) -> list["Affected"]:
-    from nablaframe.publish.impact import affected
-
-    try:
-        return affected(old, new, changes)
-    except UserError as error:
-        notes.append(f"The report's text could not be read, so what it reaches is not listed. {error.findings[0]}")
-        return []

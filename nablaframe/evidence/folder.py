@@ -1,10 +1,12 @@
 """The files in an evidence folder as they are now: found without leaving the report, and hashed as streams."""
 
+import bisect
 import hashlib
 import os
 import stat
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from nablaframe.errors import Finding, UserError
@@ -87,6 +89,15 @@ class Folder:
         if is_hidden(target.relative_to(self.report).as_posix()):
             return "leads to a hidden file"
         return "" if os.path.exists(target) else "leads nowhere"  # noqa: PTH110
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.paths)
+
+    def under(self, prefix: str) -> list[str]:
+        """The names in a subfolder, found without a pass over all the others."""
+        names = self._sorted
+        return names[bisect.bisect_left(names, prefix) : bisect.bisect_left(names, prefix + "\U0010ffff")]
 
     def read(self, name: str, limit: int = MAX_INDEX_BYTES) -> bytes:
         return read_small(self.paths[name], f"{self._label}/{printable(name)}", limit)

@@ -1,24 +1,22 @@
-"""What the running process can tell of itself: its script, local modules, arguments, packages, commit and processor."""
+"""What the running process can tell of itself: its script or notebook, its local modules and its arguments."""
 
 import functools
-import importlib.metadata
 import inspect
 import linecache
 import os
-import platform
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import nablaframe
-from nablaframe.evidence.layout import OUTSIDE, PACKAGE, is_installed, portable
-from nablaframe.evidence.provenance import WITHHELD
+from nablaframe.evidence.layout import OUTSIDE, PACKAGE, is_hidden, is_installed, portable
+from nablaframe.evidence.machine import ignored_by_git, version_of
+from nablaframe.evidence.provenance import WITHHELD, without_keys
 
 _SECRET = re.compile(r"(?i)(?:^|[-_.])(?:(?:api|access|secret)[-_]?key|token|secret|password|passwd)$")
 _URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
@@ -29,6 +27,7 @@ class Origin:
     kind: str
     script: str | None = None
     texts: Mapping[str, bytes] = field(default_factory=dict)  # by path in the report folder
+    watched: tuple[Path, ...] = ()  # modules whose text is not ours to publish; they are recorded as inputs
     arguments: tuple[str, ...] = ()
     directory: str = "."
     edited_while_running: bool = False
@@ -47,16 +46,20 @@ def _own_file(file: str) -> Path | None:
     return path if path.suffix in (".py", "") and path.is_file() and not is_installed(path) else None
 
 
-def _module_files() -> list[Path]:
-    # vars(), since getattr would wake the lazy modules that some libraries keep in sys.modules.
-    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-    return sorted({path for file in files if isinstance(file, str) and (path := _own_file(file))})
+def _module_files() -> dict[Path, str]:
+    """The file of each imported module that isn't installed, with the name of its top-level package."""
+    found = {}
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")  # not module.__file__, which would wake lazy modules
+        if isinstance(file, str) and name not in ("sitecustomize", "usercustomize") and (path := _own_file(file)):
+            found[path] = name.partition(".")[0]
+    return found
 
 
 @functools.cache
 def _first_read(path: Path) -> tuple[bytes, bool]:
     """A file's text when we first met it, and whether it may have been edited since Python read it."""
-    return path.read_bytes(), nablaframe.IMPORTED_AT < path.stat().st_mtime <= time.time()
+    return without_keys(path.read_bytes()), nablaframe.IMPORTED_AT < path.stat().st_mtime <= time.time()
 
 
 def _main_script() -> tuple[Path, str | None] | None:
@@ -73,43 +76,52 @@ def _main_script() -> tuple[Path, str | None] | None:
     return None
 
 
-def _local_modules(script: Path | None) -> list[Path]:
-    """Nablaframe itself is recorded by version even when it is a checkout, but for a script's neighbours in it."""
-    return [
-        path
-        for path in _module_files()
-        if path != script and (not path.is_relative_to(PACKAGE) or (script and path.parent == script.parent))
-    ]
+def _modules(report: Path, script: Path | None) -> tuple[dict[str, Path], list[Path]]:
+    """The local modules, by their path in the report, and the other modules that must be watched by hash alone."""
+    home = script.parent if script else report
+    local, watched = {}, []
+    for path, package in sorted(_module_files().items()):
+        # Nablaframe counts as a package even when it is a checkout, but for the neighbours of a script inside it.
+        if path == script or (
+            path.is_relative_to(PACKAGE) and not (home.is_relative_to(PACKAGE) and path.is_relative_to(home))
+        ):
+            continue
+        if path.is_relative_to(report):
+            local[portable(report, path)] = path
+        elif path.is_relative_to(home):
+            local[OUTSIDE + path.relative_to(home).as_posix()] = path
+        elif not version_of(package):
+            watched.append(path)
+    # A module that its author keeps out of git is where keys live, so its text is not published. That says nothing
+    # if the script is ignored too.
+    reference = portable(report, script) if script else "notebook.ipynb"
+    ignored = ignored_by_git(report, (reference, *local)) if local else frozenset()
+    for name in list(local):
+        if is_hidden(name) or (name in ignored and reference not in ignored):
+            watched.append(local.pop(name))
+    return local, watched
 
 
 @functools.lru_cache(maxsize=1)
-def _script_origin(report: Path, script: Path, module: str | None, argv: tuple[str, ...], _modules: int) -> Origin:
-    files = [script, *(path for path in _local_modules(script) if _is_local(report, script.parent, path))]
-    directory = portable(report, _START_DIRECTORY)
-    start = report if directory.startswith(OUTSIDE) else _START_DIRECTORY
+def _script_origin(report: Path, script: Path, module: str | None, argv: tuple[str, ...], _imported: int) -> Origin:
+    local, watched = _modules(report, script)
+    files = {portable(report, script): script, **local}
+    start = _START_DIRECTORY if _START_DIRECTORY.is_relative_to(report) else report
     if not script.is_relative_to(report):
         program = [portable(report, script)]
+    elif module and module != "__main__":
+        program = ["-m", module]
     else:
-        program = (
-            ["-m", module] if module and module != "__main__" else [Path(os.path.relpath(script, start)).as_posix()]
-        )
+        program = [Path(os.path.relpath(script, start)).as_posix()]
     return Origin(
         "script",
         portable(report, script),
-        {_source_path(report, script.parent, path): _first_read(path)[0] for path in files},
+        {name: _first_read(path)[0] for name, path in files.items()},
+        tuple(watched),
         (*program, *_portable_arguments(report, start, argv)),
         portable(report, start),
-        any(_first_read(path)[1] for path in files),
+        any(_first_read(path)[1] for path in files.values()),
     )
-
-
-def _is_local(report: Path, home: Path, path: Path) -> bool:
-    """Other checkouts that were installed as editable are packages, and their text is not ours to publish."""
-    return path.is_relative_to(report) or path.is_relative_to(home)
-
-
-def _source_path(report: Path, home: Path, path: Path) -> str:
-    return portable(report, path) if path.is_relative_to(report) else OUTSIDE + path.relative_to(home).as_posix()
 
 
 def _portable_arguments(report: Path, start: Path, argv: Iterable[str]) -> Iterable[str]:
@@ -128,69 +140,30 @@ def _portable_arguments(report: Path, start: Path, argv: Iterable[str]) -> Itera
         previous = argument
 
 
-def _notebook_origin(report: Path) -> Origin | None:
+def _notebook_origin(report: Path, scope: dict[str, Any]) -> Origin:
     """Only the cell that is running is kept: the rest of a session's history may hold anything."""
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
-    if shell is None:
-        return None
-    name = Path(shell.user_ns.get("__session__") or os.environ.get("JPY_SESSION_NAME") or "notebook").stem + ".ipynb"
-    notebook, cell = portable(report, Path.cwd() / name), ""
+    file = scope.get("__session__") or scope.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
+    notebook, cell = portable(report, Path.cwd() / f"{Path(file or 'notebook').stem}.ipynb"), ""
     frame = inspect.currentframe()
     while frame:
-        if frame.f_globals is shell.user_ns:
+        if frame.f_globals is scope:
             cell = "".join(linecache.getlines(frame.f_code.co_filename))
         frame = frame.f_back
-    modules = {
-        portable(report, path): path.read_bytes() for path in _local_modules(None) if path.is_relative_to(report)
-    }
-    return Origin("notebook", notebook, {notebook: cell.encode(), **modules})
+    local, watched = _modules(report, None)
+    texts = {notebook: cell.encode(), **{name: path.read_bytes() for name, path in local.items()}}
+    return Origin("notebook", notebook, {name: without_keys(text) for name, text in texts.items()}, tuple(watched))
 
 
 def current_origin(report: Path) -> Origin:
-    if main := _main_script():
-        return _script_origin(report, *main, tuple(sys.argv[1:]), len(sys.modules))
-    return _notebook_origin(report) or Origin("interactive")
-
-
-@functools.cache
-def _version(module: str) -> str | None:
-    try:
-        return importlib.metadata.version(module)
-    except importlib.metadata.PackageNotFoundError:  # its distribution has another name, as scikit-learn's does
-        version = getattr(sys.modules.get(module), "__dict__", {}).get("__version__")
-        return version if isinstance(version, str) else None
-
-
-def packages() -> dict[str, str]:
-    """The version of each installed package that has been imported."""
-    names = {name for name in list(sys.modules) if name.isidentifier() and not name.startswith("_")}
-    return {name: version for name in sorted(names - sys.stdlib_module_names) if (version := _version(name))}
-
-
-@functools.cache
-def commit(report: Path, sources: tuple[str, ...]) -> tuple[str | None, bool]:
-    """The commit that is checked out, if git can say, and whether these sources differ from it."""
-    if shutil.which("git") is None:
-        return None, False
-
-    def git(*arguments: str) -> str:
-        command = ["git", "--no-optional-locks", "--literal-pathspecs", "-C", str(report), *arguments]
-        return subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout.decode(errors="replace")
-
-    head = git("rev-parse", "--verify", "--quiet", "HEAD").strip() or None
-    paths = [path for path in sources if not path.startswith(OUTSIDE)]
-    return head, bool(head and paths and git("status", "--porcelain", "--", *paths))
-
-
-@functools.cache
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
-    return " ".join(f"{model[1] if model else platform.processor()} ({platform.machine()})".split())
-
-
-def seconds_running() -> float:
-    return round(time.time() - nablaframe.IMPORTED_AT + nablaframe.SECONDS_BEFORE_IMPORT, 1)
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    main = _main_script()
+    if main is None:
+        return _notebook_origin(report, shell.user_ns) if shell else Origin("interactive")
+    if shell:  # %run, which reads a script afresh each time in one long process
+        _first_read.cache_clear()
+        _script_origin.cache_clear()
+    found = _script_origin(report, *main, tuple(sys.argv[1:]), len(sys.modules))
+    return replace(found, edited_while_running=False) if shell else found
 
 
 # A long job's files may be edited before it records anything, and it may change its directory.

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -11,7 +12,13 @@ from nablaframe.evidence.data import damaged, dump_record, parse_record
 from nablaframe.evidence.folder import sha256
 from nablaframe.evidence.layout import OUTSIDE, TAGS, is_bookkeeping, is_sealable, shown
 
-WITHHELD = "<withheld>"  # stands for a password or token among a script's arguments
+WITHHELD = "<withheld>"  # stands for a password or token among a script's arguments, or in its text
+
+# Keys that announce themselves: Hugging Face, model APIs, GitHub, AWS, Google and Weights & Biases.
+_KEY = re.compile(
+    rb"\b(?:hf_[A-Za-z0-9]{30,}|sk-(?=[\w-]{0,200}[A-Z])[\w-]{32,}|(?:gh[pousr]|github_pat|wandb_v1)_\w{30,}"
+    rb"|AKIA[A-Z0-9]{16}|AIza[\w-]{35})"
+)
 
 _FIELDS = {
     "origin": str,
@@ -102,9 +109,18 @@ class Provenance:
         fields["arguments"] = tuple(stored["arguments"])
         if not fields["files"] or not all(is_sealable(name) and not is_bookkeeping(name) for name in fields["files"]):
             raise damaged(where, "it names no file, or one that cannot be a result")
-        if fields["tag"] not in TAGS:
-            raise damaged(where, "its tag is unknown")
+        if (
+            fields["tag"] not in TAGS
+            or not 0 <= fields["tolerance"] < 1e300
+            or not 0 <= (fields["seconds"] or 0) < 1e300
+        ):
+            raise damaged(where, "its tag, tolerance or duration is impossible")
         return cls(**fields)
+
+
+def without_keys(text: bytes) -> bytes:
+    """A script's text as it is stored, published and compared."""
+    return _KEY.sub(WITHHELD.encode(), text)
 
 
 def _check(fields: Mapping[str, Any]) -> str:

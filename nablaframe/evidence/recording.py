@@ -11,11 +11,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from nablaframe.errors import Finding, UserError
-from nablaframe.evidence import origin
+from nablaframe.evidence import machine, origin
 from nablaframe.evidence.encoding import encode
 from nablaframe.evidence.folder import Folder, hash_file, read_small, sha256
 from nablaframe.evidence.layout import (
     FOLDER_SIDECAR,
+    OUTSIDE,
     SIDECAR,
     TAGS,
     bar_file,
@@ -124,16 +125,19 @@ def _describe(
     if tag is not None and tag not in TAGS:
         raise UserError.at(where, f"has the unknown tag {tag!r}.", f"Use one of these: {', '.join(TAGS)}.")
     judges = registered(report, [bars] if isinstance(bars, str) else list(bars))
-    hashes = dict(_input(report, path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    hashes: dict[str, str] = {}
+    for given in [*([inputs] if isinstance(inputs, str | os.PathLike) else inputs), *source.watched]:
+        path, digest = _input(report, given)
+        if hashes.get(path, digest) != digest:  # two from outside the report, with the same name
+            path = path.replace(OUTSIDE, f"{OUTSIDE}{digest[:8]}/")
+        hashes[path] = digest
     for path in hashes:
-        if any(
-            path == f"evidence/{name}" or (path.endswith("/") and f"evidence/{name}".startswith(path)) for name in files
-        ):
+        if any(PurePosixPath("evidence", name).is_relative_to(path) for name in files):
             problem = f"is part of its own input {path}, so it would always be stale."
             raise UserError.at(where, problem, "Name the files that it reads, or record it elsewhere.")
     if source.edited_while_running:
         hashes[EDITED_WHILE_RUNNING] = "yes"
-    commit, dirty = origin.commit(report, tuple(source.texts))
+    commit, dirty = machine.commit(report, tuple(source.texts))
     return Provenance(
         origin=source.kind,
         files={name: hash_file(data)[1] if isinstance(data, Path) else sha256(data) for name, data in files.items()},
@@ -147,13 +151,13 @@ def _describe(
         directory=source.directory,
         quick=False,
         tolerance=0.0,
-        seconds=origin.seconds_running() if source.kind == "script" else None,
+        seconds=machine.seconds_running() if source.kind == "script" else None,
         date=now(),
         commit=commit,
         dirty=dirty,
         python=platform.python_version(),
-        packages=origin.packages(),
-        processor=origin.processor(),
+        packages=machine.packages(),
+        processor=machine.processor(),
     )
 
 
@@ -179,8 +183,11 @@ def _input(report: Path, given: str | os.PathLike[str]) -> tuple[str, str]:
     path = found.pop()
     if path.is_file():
         return portable(report, path), _hash(str(path))
-    paths = Folder(report if path.is_relative_to(report) else path, str(path)).paths
-    hashes = {name: _hash(file) for name, file in paths.items() if not is_bookkeeping(name)}
+    if path.is_relative_to(report):
+        paths = Folder(report, str(path)).paths
+    else:  # links are followed here, since a model cache holds nothing else
+        paths = {file.relative_to(path).as_posix(): str(file) for file in path.rglob("*") if file.is_file()}
+    hashes = {name: _hash(file) for name, file in paths.items() if is_sealable(name) and not is_bookkeeping(name)}
     if not hashes:
         raise UserError.at(given, "is named as an input, and holds no files.")
     return portable(report, path) + "/", hash_listing(hashes)
@@ -205,6 +212,9 @@ def _store(
     with writing(report):
         old = _recorded(report, sidecar)
         _refuse_second_owner(report, sidecar, files)
+        for bar in bars_in(load_log(report)).values() if any(name.startswith("bars/") for name in files) else ():
+            if new.files.get(bar.file, bar.sha256) != bar.sha256:
+                raise UserError.at(shown(bar.file), "is a registered bar, which cannot change.", "Choose another name.")
         if old and _says_the_same(report, old, new, texts):
             return
         sources = {source_name(sha256(text)): text for text in texts.values()}

@@ -21,7 +21,7 @@ from nablaframe.evidence.layout import (
 )
 from nablaframe.evidence.ledger import Ledger, check_files, refresh
 from nablaframe.evidence.log import LogEntry
-from nablaframe.evidence.provenance import Provenance
+from nablaframe.evidence.provenance import Provenance, without_keys
 
 GONE = ""  # in place of a hash, for a file that is not there
 EDITED_WHILE_RUNNING = "<edited while running>"  # among the inputs, when the text that ran could not be had
@@ -65,7 +65,7 @@ class Present:
     def text(self, path: str) -> bytes | None:
         if path not in self._texts:
             file = None if path.startswith(OUTSIDE) else inside(self._folder.report, path)
-            self._texts[path] = read_small(file, printable(path)) if file and file.is_file() else None
+            self._texts[path] = without_keys(read_small(file, printable(path))) if file and file.is_file() else None
         return self._texts[path]
 
     def input(self, path: str) -> str:
@@ -84,8 +84,8 @@ class Present:
             folder, name = Folder(folder.report, file.relative_to(folder.report).as_posix()), ""
         elif not path.endswith("/"):
             return folder.hash(name)[1] if name in folder.paths else GONE
-        members = [member for member in folder.paths if member.startswith(name) and not is_bookkeeping(member)]
-        hashes = {member.removeprefix(name): folder.hash(member)[1] for member in members}
+        members = folder.under(name)
+        hashes = {member.removeprefix(name): folder.hash(member)[1] for member in members if not is_bookkeeping(member)}
         return hash_listing(hashes) if hashes else GONE
 
     def _same_source(self, path: str, digest: str) -> bool:
@@ -150,23 +150,29 @@ def freshness(folder: Folder, records: Mapping[str, Provenance], log: tuple[LogE
     for entry in reversed(log):
         if entry.kind == "vouch":
             vouches.setdefault(entry.subject, []).append(entry)
+    changed: dict[str, list[str]] = {}
     for sidecar, record in records.items():
-        subject = subject_of(sidecar)
         try:
             for path in present.absent(record):
                 result.absent[path] = result.absent.get(path, 0) + 1
             if not (changes := present.changes(record, record)):
                 continue
-            for vouch in vouches.get(subject, ()):
+            for vouch in vouches.get(subject_of(sidecar), ()):
                 if vouch.files == record.files and not present.changes(record, vouch):
                     result.vouched[sidecar] = vouch
                     break
             else:
-                command = f"nablaframe log vouch {shlex.quote(printable(subject))} REASON"
-                remedy = f"{refresh(record)} If that is too dear, vouch for it: `{command}`."
-                result.stale[sidecar] = Finding(shown(subject), f"is stale: {'; '.join(changes)}.", remedy)
+                changed[sidecar] = changes
         except UserError as error:
-            result.stale[sidecar] = Finding(shown(subject), f"cannot be checked: {error}")
+            result.stale[sidecar] = Finding(shown(subject_of(sidecar)), f"cannot be checked: {error}")
+    current = {record.command for sidecar, record in records.items() if sidecar not in changed and record.command}
+    for sidecar, changes in changed.items():
+        record, subject = records[sidecar], subject_of(sidecar)
+        command = f"nablaframe log vouch {shlex.quote(printable(subject))} REASON"
+        remedy = f"{refresh(record)} If that is too dear, vouch for it: `{command}`."
+        if record.command in current:  # the script's other results are fresh, so it may have been run already
+            remedy += " If the script no longer records it, delete it."
+        result.stale[sidecar] = Finding(shown(subject), f"is stale: {'; '.join(changes)}.", remedy)
     return result
 
 

@@ -18,6 +18,7 @@ from nablaframe.evidence.layout import (
     source_name,
 )
 from nablaframe.evidence.ledger import Ledger
+from nablaframe.evidence.log import bars_in
 from nablaframe.evidence.manifest import NO_ORIGIN, Manifest, check_id
 from nablaframe.evidence.release import Release
 from nablaframe.evidence.staleness import Freshness, freshness
@@ -58,7 +59,7 @@ def verify(report: Path | str, expect: str | None = None) -> Verification:
         sum(fields["size"] for fields in manifest.files.values()),
         tuple(findings),
         tuple(fresh.stale.values()),
-        tuple(_notes(fresh)),
+        tuple(_notes(manifest, ledger, fresh)),
         None if findings else Release(folder, manifest, ledger, fresh),
     )
 
@@ -135,7 +136,12 @@ def _misstatements(manifest: Manifest, ledger: Ledger) -> Iterable[Finding]:
             )
 
 
-def _notes(fresh: Freshness) -> Iterable[str]:
+def _notes(manifest: Manifest, ledger: Ledger, fresh: Freshness) -> Iterable[str]:
+    for bar in bars_in(ledger.log).values():
+        judged = {name: digest for outcome in bar.outcomes for name, digest in outcome.files.items()}
+        for name, digest in judged.items():
+            if manifest.files.get(name, {}).get("sha256") != digest:
+                yield f'{shown(name)} has changed since the outcome of the bar "{printable(bar.name)}" was logged.'
     for vouch in fresh.vouched.values():
         yield f"{shown(vouch.subject)} is stale, and its author vouches for it: {printable(vouch.text)}"
     for path, count in fresh.absent.items():

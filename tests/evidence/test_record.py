@@ -55,6 +55,30 @@ def test_a_script_leaves_its_provenance_and_nothing_of_the_machine(measured):
         assert private not in everything
 
 
+def test_keys_and_ignored_modules_are_not_published(empty):
+    key = "hf_" + "Ab1" * 12
+    empty.git("init")
+    empty.write(".gitignore", "private.py")
+    empty.write("private.py", "password = 'not for readers'")
+    empty.write("../library/metric.py", "formula = 'not for readers'")
+    script = f"import sys; sys.path.append('../library')\nimport metric, private, nablaframe\nkey = '{key}'\n"
+    empty.write("job.py", script + "nablaframe.record('x', 1)")
+    empty.python("job.py")
+    assert list(opened(empty).provenance("x.json").inputs) == ["<outside>/metric.py", "private.py"]
+    everything = b"".join(empty.snapshot().values()).decode()
+    assert key not in everything
+    assert "not for readers" not in everything
+    assert "<outside>/metric.py is not in the report folder" in empty.ok("verify")
+    empty.write("private.py", "password = 'changed'")
+    assert "private.py has changed" in empty.fails("verify")
+
+
+def test_inputs_from_outside_are_all_kept_by_hash(empty):
+    inputs = [empty.write(f"../{seed}/metrics.csv", str(seed)) for seed in range(3)]
+    record("x", 1, inputs=[*inputs, inputs[0].parent])
+    assert len(set(opened(empty).provenance("x.json").inputs.values())) == 4
+
+
 def test_recording_the_same_data_again_changes_nothing(measured):
     before = measured.snapshot()
     measured.edit("measure.py", "import helper", "import helper  # a comment")
@@ -103,6 +127,15 @@ def test_a_notebook_keeps_the_cell_and_its_modules(measured):
     assert release.source(made.sources["explore.ipynb"]) == cell
     measured.edit("helper.py", "sum", "max")
     assert "evidence/cell.json: is stale: helper.py has changed. Run the notebook's cell" in measured.fails("verify")
+
+
+def test_a_script_that_ipython_runs_twice_is_read_twice(empty):
+    empty.write("job.py", "from nablaframe import record\nrecord('x', 1)")
+    session = "import IPython; run = IPython.InteractiveShell.instance().run_cell; run('%run job.py')\n"
+    session += "open('job.py', 'a').write('; record(\"x\", 2)'); run('%run job.py')"
+    empty.python("-c", session, IPYTHONDIR=str(empty / ".ipython"))
+    release = opened(empty)
+    assert (release.data("x.json"), release.provenance("x.json").command) == (2, "python job.py")
 
 
 def test_twenty_processes_at_once(empty):
@@ -237,6 +270,8 @@ def test_an_input_must_be_unambiguous_and_not_the_result(empty):
     empty.write("runs/checkpoint", "1")
     with pytest.raises(UserError, match="could mean evidence/runs or runs"):
         record("x", 1, inputs=["runs"])
+    with pytest.raises(UserError, match="its own input"):
+        record("x", 1, inputs=empty.root)
     with pytest.raises(UserError, match="its own input"):
         record("runs/b", 1, inputs=[evidence_folder() / "runs"])
 

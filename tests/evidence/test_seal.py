@@ -128,6 +128,16 @@ def test_outcomes_are_a_scripts_and_rulings_a_persons(empty):
     assert "failed  [person: A. Placeholder]  Too few seeds." in empty.ok("log")
 
 
+def test_an_outcome_for_an_earlier_result_is_pointed_out(empty):
+    register(empty, "b")
+    add_outcome("b", True, results=[record("score", 1)])
+    empty.ok("seal")
+    assert "Note" not in empty.ok("verify")
+    record("score", 0)
+    empty.ok("seal")
+    assert "evidence/score.json has changed since the outcome" in empty.ok("verify")
+
+
 def test_a_bar_passes_only_if_every_case_does(empty):
     register(empty, "b")
     for case, passed, expected in (("x", True, True), ("y", None, None), ("z", False, False)):
@@ -146,6 +156,8 @@ def test_nothing_is_logged_against_an_unregistered_bar(empty):
 
 def test_a_moved_bar_cannot_be_sealed_or_registered_again(measured):
     register(measured, "accuracy")
+    with pytest.raises(UserError, match="cannot change"):
+        record("bars/accuracy", 0.5)
     measured.edit("evidence/bars/accuracy.json", "0.9", "0.8")
     for command in (["verify"], ["seal"], ["log", "bar", "accuracy"]):
         assert "evidence/bars/accuracy.json: was edited after it was registered" in measured.fails(*command)

@@ -77,6 +77,16 @@ def test_a_helper_edited_after_it_was_imported_is_stale(empty):
     assert "edited while it ran" in empty.fails("verify")
 
 
+def test_a_result_that_its_script_has_dropped_can_be_deleted(measured):
+    measured.edit("measure.py", "results/mean", "results/renamed")
+    measured.python("measure.py")
+    measured.ok("seal")
+    assert "no longer records it, delete it" in measured.fails("verify")
+    (measured / "evidence/results/mean.json").unlink()
+    measured.ok("seal")
+    measured.ok("verify")
+
+
 def test_a_run_does_not_go_stale_through_code(empty):
     empty.write("train.py", "from nablaframe import record_folder\nrecord_folder('runs/0', {'a.json': b'1'})")
     empty.python("train.py")
