@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     for note in result.notes:
         print(f"Note: {note}")
     if result.ok:
-        print(f"Verified {result.files:,} files ({result.size / 1e6:,.1f} MB) of release {result.id}")
+        print(f"Verified {result.files:,} files ({result.size:,} bytes) of release {result.id}")
     if names is not None:
         _print_recomputed(recomputed, ran=result.release is not None)
     return int(not ok)

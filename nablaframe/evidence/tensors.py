@@ -29,6 +29,18 @@ NUMPY_TYPES = {
 }
 NPY_KEY = "array"
 MAX_UNPACKED_BYTES = 16 << 30  # of one .npz, which may be a thousand times its own size
+# What numpy's header parser and zipfile raise on damaged bytes.
+_DAMAGE = (
+    ValueError,
+    TypeError,
+    EOFError,
+    OSError,
+    SyntaxError,
+    TokenError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 @dataclass(frozen=True)
@@ -77,8 +89,8 @@ class StoredTensor:
 def open_tensors(path: Path, name: str) -> Iterator[dict[str, StoredTensor]]:
     """The numeric arrays in a file. Arrays of strings or records are covered by the file's hash alone."""
     where, suffix = shown(name), name.rpartition(".")[2].lower()
-    try:
-        with path.open("rb") as file:
+    with path.open("rb") as file:
+        try:
             if file.read(24).startswith(b"version https://git-lfs"):
                 raise UserError.at(where, "is a Git LFS pointer, not the file itself.", "Run `git lfs pull`.")
             file.seek(0)
@@ -89,9 +101,9 @@ def open_tensors(path: Path, name: str) -> Iterator[dict[str, StoredTensor]]:
             else:
                 with zipfile.ZipFile(file) as archive:
                     yield _npz(archive, where)
-    except (ValueError, EOFError, SyntaxError, TokenError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        problem = f"is cut short, or is not a .{suffix} file: {printable(str(error)[:200]).rstrip('.')}."
-        raise UserError.at(where, problem, "Write it again.") from None
+        except _DAMAGE as error:
+            problem = f"is cut short, or is not a .{suffix} file: {printable(str(error)[:200]).rstrip('.')}."
+            raise UserError.at(where, problem, "Write it again.") from None
 
 
 def _read(file: IO[bytes], size: int, width: int) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import random
 import struct
 
 import numpy as np
@@ -14,6 +15,7 @@ from safetensors.numpy import save
 
 from nablaframe.errors import UserError
 from nablaframe.evidence import Release, leaves, parse_data, pointer, resolve, split_pointer, table_layout
+from nablaframe.evidence.tensors import open_tensors
 
 quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
 ROWS = [{"model": "a", "loss": 1.5, "steps": 1200}, {"model": "b", "loss": -0.25, "steps": 30}]
@@ -207,3 +209,24 @@ def test_bfloat16_is_widened(empty):
 def test_a_damaged_tensor_file_is_refused(empty, suffix, raw, message):
     empty.write(f"evidence/w.{suffix}", raw)
     assert message in empty.fails("seal")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("suffix", ["npy", "npz", "safetensors"])
+def test_any_damage_to_a_tensor_file_is_read_or_refused(tmp_path, suffix):
+    packed = io.BytesIO()
+    np.savez_compressed(packed, w=np.eye(2))
+    raw = {"npy": npy(np.eye(2)), "npz": packed.getvalue(), "safetensors": save({"w": np.eye(2)})}[suffix]
+    rng, path, refused = random.Random(0), tmp_path / f"w.{suffix}", 0
+    for _ in range(300):
+        damaged = bytearray(raw)
+        for _ in range(rng.randint(1, 2)):
+            damaged[rng.randrange(len(raw))] = rng.choice([rng.randrange(256), rng.choice(b"0189-,()[]{}'\"\x0c\x0e")])
+        path.write_bytes(damaged)
+        try:
+            with open_tensors(path, path.name) as tensors:
+                for tensor in tensors.values():
+                    assert tensor.load().array().shape == tensor.shape
+        except UserError:
+            refused += 1
+    assert refused > 100
