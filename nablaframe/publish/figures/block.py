@@ -70,7 +70,7 @@ class Block:
 
     def line(self, key: str | None = None) -> int:
         """Where the key's value starts; for `key: |`, that is the line below."""
-        node = self._nodes.get(key or "", self._node)
+        node: yaml.Node = self._nodes.get(key or "", self._node)
         below = isinstance(node, yaml.ScalarNode) and node.style in ("|", ">")
         return int(self.first_line + node.start_mark.line + below)
 
@@ -101,7 +101,7 @@ class Block:
         if not items or not all(isinstance(item, yaml.ScalarNode) for item in items):
             self.fault(key, f"`{key}` takes text.", "Put text that starts with a brace or a bracket in quotes.")
             return ()
-        if not all(item.value or item.style for item in items):
+        if not all(item.value or getattr(item, "style", None) for item in items):
             self.fault(key, f"`{key}` is empty.", "Text that starts with # needs quotes.")
         return tuple(item.value for item in items)
 

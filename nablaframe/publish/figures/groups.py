@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from nablaframe.errors import UserError
 from nablaframe.publish.figures.keys import key_of
 from nablaframe.publish.figures.rows import Record
 from nablaframe.publish.figures.traces import Trace
@@ -91,6 +92,12 @@ def _averaged(trace: Trace, data: Sequence[Datum]) -> list[Datum]:
         places.setdefault(place_of(trace, datum), []).append(datum)
     means = []
     for members in places.values():
+        if len({tuple(member.record[field].value for field in trace.layer.over) for member in members}) < len(members):
+            raise UserError.at(
+                trace.layer.at,
+                f"the mean at {members[0].refs[0]} would pool rows that differ in more than `over` names.",
+                "Name the other field too: in `over`, or as `series`, `facet`, `where` or a control.",
+            )
         mean, low, high = _summary([float(member.measure) for member in members], trace.layer.spread)
         refs = tuple(member.refs[0] for member in members)
         along = members[0].along if trace.column.value else mean

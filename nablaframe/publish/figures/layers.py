@@ -61,7 +61,7 @@ class Layer:
     where: tuple[Condition, ...]
     columns: tuple[Column, ...]
     series: str
-    over: str
+    over: tuple[str, ...]
     spread: str
     each: str
     bins: int | None
@@ -111,7 +111,7 @@ def _layer(block: Block, figure: Block, *, alone: bool) -> Layer:
         where=where,
         columns=_columns(block, mark, alone=alone),
         series=block.text("series"),
-        over=block.text("over"),
+        over=block.texts("over"),
         spread=block.choice("spread", ("range", "sd", "se", "none"), "none" if mark == "heatmap" else "range"),
         each=block.text("each"),
         bins=block.integer("bins", 1, 500),

@@ -66,8 +66,9 @@ def _trace(figure: Figure, trace: Trace, sources: Sequence[Source]) -> dict[str,
     layer = trace.layer
     return {
         **asdict(trace.column),
-        **{key: getattr(layer, key) for key in ("mark", "series", "over", "spread", "each", "link", "show")},
+        **{key: getattr(layer, key) for key in ("mark", "series", "spread", "each", "link", "show")},
         "key": trace.key,
+        "over": layer.over or None,
         "source": sources.index(layer.source),
         "where": [asdict(condition) for condition in layer.where],
         "fields": trace.fields,

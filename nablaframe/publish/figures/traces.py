@@ -64,7 +64,9 @@ def is_categorical(axis: str, declaration: Declaration, traces: Iterable[Trace])
     """Whether the declaration or the values themselves make it so. Bars and heatmaps can force it later."""
     if scale := declaration.axes[axis].scale:
         return scale == "category"
-    return any(not is_number(value) for trace in traces for value in trace.values(trace.field(axis))[:1])
+    # A word among numbers, such as OOM, is a fault to report, not a reason to treat them all as words.
+    fields = ((trace, field) for trace in traces if (field := trace.field(axis)))
+    return any(not any(is_number(record[field].value) for record in trace.records) for trace, field in fields)
 
 
 def _read(key: str, declaration: Declaration, layer: Layer, column: Column, rows: Sequence[Row]) -> Trace:
@@ -73,7 +75,7 @@ def _read(key: str, declaration: Declaration, layer: Layer, column: Column, rows
         for c in declaration.controls
     )
     placing = [field for field in (column.x, column.y, column.value) if field]
-    own = [*placing, column.low, column.high, layer.series, layer.over, layer.each, *layer.carried]
+    own = [*placing, column.low, column.high, layer.series, *layer.over, layer.each, *layer.carried]
     own = [field for field in (*own, *(condition.field for condition in layer.where)) if field]
     fields = tuple(field for field in dict.fromkeys([*own, *filters, declaration.facet]) if field)
     records = records_of(rows, fields, layer.at)

@@ -27,7 +27,7 @@ function csvCell(value) {
 export function chartCsv(spec, groups) {
   const rows = groups.flatMap(({ trace, series, data }) => {
     const measured = trace.value || trace[trace.along];
-    const shared = trace.fields.filter((field) => ![trace.over, trace.low, trace.high].includes(field));
+    const shared = trace.fields.filter((field) => ![...(trace.over ?? []), trace.low, trace.high].includes(field));
     const cells = shared.map((field) => cellReader(trace, field));
     return data.map((datum) => {
       const row = new Map(

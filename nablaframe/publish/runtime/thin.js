@@ -44,8 +44,11 @@ export function cloudPath(xs, ys, width, height) {
   const taken = new Uint8Array(columns * (Math.ceil(height) + 1));
   const vertices = [];
   for (let i = 0; i < xs.length; i++) {
-    const [x, y] = [Math.round(xs[i]), Math.round(ys[i])];
-    if (taken[y * columns + x] !== 0) continue;
+    const corner = Math.floor(ys[i]) * columns + Math.floor(xs[i]);
+    // A dot is two pixels wide, so one at any corner of this pixel covers the point. NaN fails the test too.
+    if (taken[corner] + taken[corner + 1] + taken[corner + columns] + taken[corner + columns + 1] !== 0) continue;
+    const x = Math.round(xs[i]);
+    const y = Math.round(ys[i]);
     taken[y * columns + x] = 1;
     vertices.push(`M${x} ${y}h0`);
   }

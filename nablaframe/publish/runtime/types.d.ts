@@ -61,7 +61,7 @@ interface Trace {
   high: string;
   name: string;
   series: string;
-  over: string;
+  over: string[] | null;
   spread: string;
   each: string;
   link: string;
