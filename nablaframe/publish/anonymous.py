@@ -107,7 +107,11 @@ def check(pages: Sequence[Page], articles: Sequence[Article], files: Mapping[str
         author.name: _traces(author) for page in pages for author in page.front.authors if author.name.strip(", ")
     }
     findings = [
-        Finding(where, f"“{match[0]}” would give away the author {name}.", "Take it out, or build without --anonymous.")
+        Finding(
+            where,
+            f"“{match[0]}” would give away the author {name}.",
+            "Take it out, or put it under {% if not anonymous %}.",
+        )
         for where, source in _shipped(pages, articles, files)
         for text in _chunks(source)
         for name, pattern in traces.items()

@@ -105,6 +105,9 @@ def read_entries(report: Path, files: Iterable[str], where: str, findings: list[
             reason = " ".join(str(getattr(block.error, "abort_reason", block.error)).split()).rstrip(".")
             findings.append(Finding(f"{file}:{(block.start_line or 0) + 1}", f"This entry cannot be read: {reason}."))
         for entry in library.entries:
+            if odd := next((field.key for field in entry.fields if len(field.key.split()) != 1), None):
+                where_odd = f"{file}:{(entry.start_line or 0) + 1}"
+                findings.append(Finding(where_odd, f"{odd!r} is no field of {entry.key}.", "Look for stray text."))
             entries.setdefault(entry.key, {field.key.lower(): str(field.value) for field in entry.fields})
     return entries
 

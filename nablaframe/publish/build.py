@@ -63,17 +63,19 @@ def _add_release(release: Release, site: Rendered) -> None:
     for name in release.all_names:
         site.files[f"evidence/{name}"] = release.path(name) if name in release.files else release.read(name)
     site.published.update(dict.fromkeys(release.files))
-    for record in sorted(release.ledger.records.values(), key=lambda record: record.date, reverse=True):
-        for path, digest in record.sources.items():
-            if output.is_plain_path(path) and path.endswith(".py"):
-                site.files.setdefault(path, release.read(source_name(digest)))
+    states = (release.vouch(name) or release.provenance(name) for name in release.files)
+    for state in sorted(filter(None, states), key=lambda state: state.date, reverse=True):
+        for path, digest in state.sources.items():
+            is_kept = source_name(digest) in release.manifest.files
+            if is_kept and path not in site.files and output.is_plain_path(path) and path.endswith(".py"):
+                site.files[path] = release.read(source_name(digest))
 
 
 def render(release: Release, options: Options) -> Rendered:
     """Raises UserError with every mistake in the report."""
     if options.anonymous:
         release = anonymous.without_commits(release)
-    report = compose(release)
+    report = compose(release, options.anonymous)
     typed = [list(typed_numbers(page)) for page in report.pages]
     unmarked = [number.finding() for numbers in typed for number in numbers if not number.marked]
     own_code = [_own_code(page) for page in report.pages]

@@ -9,9 +9,9 @@ from urllib.parse import quote
 from markdown_it.token import Token
 
 from nablaframe.publish.bibliography import Work, cited_works
+from nablaframe.publish.figures.block import suggest
 from nablaframe.publish.page import Label, Page, html_token, line_of
 from nablaframe.publish.syntax.references import Mention
-from nablaframe.publish.template.lookup import suggest
 
 _PREFIX = re.compile(r"(?i)(fig|tbl|tab|eq|sec)[-:]")
 

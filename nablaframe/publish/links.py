@@ -14,9 +14,9 @@ from markdown_it.token import Token
 
 from nablaframe.errors import UserError
 from nablaframe.publish.crossrefs import address, find_label, page_address
+from nablaframe.publish.figures.block import suggest
 from nablaframe.publish.page import Page, line_of
 from nablaframe.publish.sitefiles import MAX_IMAGE, locate, placed, read_bytes, read_text
-from nablaframe.publish.template.lookup import suggest
 
 MEDIA = {
     **{f".{kind}": f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "avif")},

@@ -14,6 +14,7 @@ from mdit_py_plugins.attrs import attrs_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from nablaframe.publish.page import Page, line_of, words
+from nablaframe.publish.slots import SLOT
 from nablaframe.publish.syntax import callouts, floats, headings, math, references
 from nablaframe.publish.syntax.code import code_block
 
@@ -67,6 +68,13 @@ class Renderer(RendererHTML):
     def th_open(self, tokens: Sequence[Token], idx: int, options: Any, env: EnvType) -> str:
         if not tokens[idx + 1].content:  # a header that says nothing is a plain cell to a screen reader
             tokens[idx].tag = tokens[idx + 2].tag = "td"
+        return self.renderToken(tokens, idx, options, env)
+
+    def td_open(self, tokens: Sequence[Token], idx: int, options: Any, env: EnvType) -> str:
+        """A sentence gets room, and a range or a count stays on one line. A slot counts as one letter."""
+        text = tokens[idx + 1].content
+        if len(text) > 40 or (1 < len(text) <= 6 and SLOT.search(text)):
+            tokens[idx].attrs["class"] = "nf-long" if len(text) > 40 else "nf-short"
         return self.renderToken(tokens, idx, options, env)
 
     def heading_open(self, tokens: Sequence[Token], idx: int, options: Any, env: EnvType) -> str:

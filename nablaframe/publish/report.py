@@ -1,5 +1,6 @@
 """Reads a report's pages against its release: expand, parse, number, resolve."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,11 +34,13 @@ def _page_names(site: Path) -> list[str]:
         raise UserError.at(
             "site/index.md", "There is no such file.", "Write it, or start a report with `nablaframe new DIR`."
         )
-    names = {path.stem for path in site.glob("*.md") if not path.name.startswith(("_", "."))}
+    names = {
+        unicodedata.normalize("NFC", path.stem) for path in site.glob("*.md") if not path.name.startswith(("_", "."))
+    }
     return ["index", *sorted(names - {"index", "README"}, key=natural)]
 
 
-def _read_pages(report: Report) -> None:
+def _read_pages(report: Report, anonymous: bool) -> None:
     """A file that another includes is a part of that page, and no page of its own."""
     release = report.release
     ev = Folder(release, "", release.files)
@@ -45,7 +48,7 @@ def _read_pages(report: Report) -> None:
     expansions = {}
     for name in _page_names(release.report / "site"):
         if f"{name}.md" not in included:
-            sandbox = Sandbox(release, Slots(), ev)
+            sandbox = Sandbox(release, Slots(), ev, anonymous)
             expansions[name] = sandbox, sandbox.expand(f"{name}.md")
             included |= sandbox.loaded - {f"{name}.md", "index.md"}
     for name, (sandbox, source) in expansions.items():
@@ -68,10 +71,10 @@ def _order_pages(report: Report) -> None:
     report.pages.sort(key=lambda page: wanted.index(page.name) if page.name in wanted else len(wanted))
 
 
-def compose(release: Release) -> Report:
+def compose(release: Release, anonymous: bool = False) -> Report:
     """Every mistake in the pages is collected in the report's `findings`."""
     report = Report(release)
-    _read_pages(report)
+    _read_pages(report, anonymous)
     if not report.pages:
         return report
     _order_pages(report)

@@ -15,7 +15,7 @@ _KINDS = {
     "recomputable": "a recorded command makes them again",
     "recorded only": "from a run or a notebook, which no quick command repeats",
     "imported": "from files whose origin is not recorded",
-    "quoted": "from other people’s work",
+    "quoted": "from other people’s work, and marked q",
     "typed": "written by hand, and not checked",
 }
 
@@ -95,7 +95,7 @@ def claim_texts(page: Page) -> dict[str, str]:
 
 def _origin(release: Release, file: str) -> str:
     record = release.provenance(file)
-    return "origin not recorded" if record is None else record.script or record.origin
+    return "Origin not recorded" if record is None else f"Source: {record.script or record.origin}"
 
 
 def _files(page: Page, used: Sequence[Slot], blobs: Sequence[Blob]) -> list[FileRow]:

@@ -1,5 +1,6 @@
 """Reads the files in a report's site/ folder, and nothing outside it: reviewers build strangers' reports."""
 
+import unicodedata
 from pathlib import Path
 
 from nablaframe.errors import Finding, UserError
@@ -10,7 +11,8 @@ MAX_IMAGE = 50 * 2**20
 
 def locate(report: Path, name: str) -> Path:
     """The file `name`, which is relative to the report folder and must lie in site/."""
-    site, path = report.resolve() / "site", (report / name).resolve()
+    spellings = [report / name, report / unicodedata.normalize("NFD", name)]  # macOS may have decomposed its accents
+    site, path = report.resolve() / "site", next(filter(Path.exists, spellings), spellings[0]).resolve()
     if not path.is_relative_to(site) or any(part.startswith(".") for part in path.relative_to(site).parts):
         raise UserError.at("", f"{name} is hidden, or lies outside site/.", "Copy the file into site/.")
     if not path.is_file():
@@ -28,7 +30,7 @@ def read_bytes(report: Path, name: str, limit: int = MAX_IMAGE) -> bytes:
 def read_text(report: Path, name: str) -> str:
     raw = read_bytes(report, name, MAX_TEXT)
     try:
-        return raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return unicodedata.normalize("NFC", raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise UserError.at(f"{name}:{line}", "The file is not UTF-8.", "Save it as UTF-8.") from None

@@ -18,7 +18,8 @@ SLOT_RANGE = "\U000f0000-\U0010ffff"
 CLAIM_EDGE = "\u2e20"
 SLOT = re.compile(f"{CLAIM_EDGE}[{SLOT_RANGE}]{CLAIM_EDGE}|[{SLOT_RANGE}]")
 _NO_MARKUP = re.compile(
-    r"""(<(script|style|textarea|title)\b.*?</\2>|<!--.*?-->|<[a-zA-Z](?:[^<>"']|"[^"]*"|'[^']*')*>)|""" + SLOT.pattern,
+    r"""(<(script|style|textarea|title|svg|select)\b.*?</\2>|<!--.*?-->|<[a-zA-Z](?:[^<>"']|"[^"]*"|'[^']*')*>)|"""
+    + SLOT.pattern,
     re.DOTALL,
 )
 
@@ -99,7 +100,8 @@ class Shown(Traced):
         }
         if not self.is_derived:
             del named["data-formula"]
-        return f"<data{attributes(named)}>{escape(self.text)}</data>"
+        # A parser reads a bare carriage return as a line feed.
+        return f"<data{attributes(named)}>{escape(self.text)}</data>".replace("\r", "&#13;")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from nablaframe.evidence import Release, compare, seal
 from nablaframe.publish.build import Options, build
 from nablaframe.publish.embed import decode
 from nablaframe.publish.impact import affected
+from nablaframe.publish.preview import Preview
 
 SCRIPT = 'from nablaframe import record\n\nrecord("made", {"x": 2}, tag="feasibility")\n'
 HEATMAP = (
@@ -137,6 +138,19 @@ def test_a_stale_result_stops_the_build_until_it_is_vouched_for(draft, strip, ca
     assert "python measure.py" in draft.errors("{{ ev.made.x }}")[0]
     assert main(["log", "vouch", "made.json", "Only <b>tidied</b>.", "--dir", str(draft.folder)]) == 0
     assert re.search("made.json. The author vouched for it on .*: Only <b>tidied</b>.", strip(draft.page()))
+    build(draft.folder, options=Options(with_evidence=True))
+    assert Release.open(draft.folder / "dist").vouch("made.json")
+
+
+def test_preview_shows_a_result_going_stale(draft):
+    measure(draft)
+    draft.write("site/index.md", "{{ ev.made.x }}")
+    preview = Preview(draft.folder, lambda message: None)
+    preview.refresh()
+    assert b"Stale results" not in preview.page("index.html")
+    draft.write("measure.py", SCRIPT.replace("2", "30"))
+    preview.refresh()
+    assert re.search(b"(?s)>2</data>.*Stale results.*python measure.py", preview.page("index.html"))
 
 
 def test_the_review_section_counts_numbers_and_lists_claims_and_files(draft, strip):
@@ -179,7 +193,7 @@ def test_an_anonymous_build_ships_no_author_and_no_commit(draft, tmp_path):
         subprocess.run([*git, *command], cwd=draft.folder, check=True, capture_output=True)
     measure(draft)
     commit = Release.open(draft.folder).provenance("made.json").commit
-    draft.write("site/index.md", AUTHORS + "{{ ev.made.x }}")
+    draft.write("site/index.md", AUTHORS + "{{ ev.made.x }}{% if not anonymous %} Thanks, Zoë Placeholder.{% endif %}")
     site = build(draft.folder, options=Options(anonymous=True, with_evidence=True))
     zipfile.ZipFile(draft.folder / "dist/anonymous.zip").extractall(tmp_path / "unpacked")
     files = tree(tmp_path / "unpacked")
@@ -250,7 +264,7 @@ def test_a_change_names_the_sentences_claims_and_figures_that_it_reaches(draft, 
     del results["p"]
     draft.write("evidence/results.json", results)
     old, new = Release.open(tmp_path / "old"), Release.open(draft.folder)
-    assert [str(item).partition(" There is")[0] for item in affected(old, new, compare(old, new))] == [
+    assert [str(item).partition(" Choose from")[0] for item in affected(old, new, compare(old, new))] == [
         "site/index.md:2: claim flipped, and now fails: We win.",
         "site/index.md:2: claim still holds: It runs.",
         "site/index.md:1: Ours gets 25.0%. (was: Ours gets 56.3%.)",

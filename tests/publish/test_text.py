@@ -124,7 +124,8 @@ def test_every_broken_reference_is_reported_in_one_run(draft):
 def test_awkward_bibtex_gives_sensible_entries(draft, strip):
     draft.write(
         "site/refs.bib",
-        r"""@article{org, author = {{The Example Consortium}}, title = {50% of {GPT} \& more}, year = 2020, doi = {10.1/a_b}}
+        r"""@article{org, author = {{The Example Consortium}}, title = {50% of {GPT} \& more}, year = 2020,
+  doi = {10.1/a_b}}
 @book{accent, AUTHOR = {M{\"u}ller, Hans and Jan van der Berg}, title = "Two", year = {2021}}
 @misc{anon, title = {No author}, year = {2019}, url = {javascript:alert(1)}}
 @misc{undated, author = {Poe, P. and others}, title = {No year}}
@@ -145,12 +146,15 @@ def test_awkward_bibtex_gives_sensible_entries(draft, strip):
 def test_a_damaged_bibliography_names_its_line(draft):
     draft.write("site/refs.bib", "@misc{a, title={x}}\n@misc{b, title={x}\n@misc{c, title={y}}")
     assert draft.errors("@a")[0].startswith("site/refs.bib:2: ")
+    draft.write("site/refs.bib", "@misc{a, title={x}, stray\n year={2020}}")
+    assert "is no field of a" in draft.errors("@a")[0]
 
 
 def test_the_way_a_file_was_saved_changes_nothing(draft):
-    text = "Hello\n{{ ev.results.p }}.\n\n```\ncode\n```\n"
+    text = "## Café\n\nHello\n{{ ev.results.p }}.\n\n```\ncode\n```\n"
     front = f"---\ntitle: A title\n---\n{text}"
     forms = [f"# A title\n\n{text}", front, f"\ufeff{front}", front.replace("\n", "\r\n"), front.rstrip()]
+    forms += [front.replace("é", "e\u0301"), front.replace("## ", "##\u00a0")]
     assert len({draft.page(form) for form in forms}) == 1
 
 
@@ -181,7 +185,8 @@ def test_figures_tables_and_equations_are_numbered_across_pages(draft, strip):
         "site/more.md", "# More\n\n![A dot](dot.png){#fig-dot}\n\n$$x$$ {#eq-x}\n\n[Back](index.md#how) to @fig-loss."
     )
     page = draft.page(
-        f"---\nnumber_sections: true\n---\n## One\n### How {{#how}}\n@fig-dot @eq-x @tbl-t @sec-how\n\n{FIGURE}\n| a |\n|---|\n| b |\n\nTable: T {{#tbl-t}}"
+        f"---\nnumber_sections: true\n---\n## One\n### How {{#how}}\n@fig-dot @eq-x @tbl-t @sec-how\n\n"
+        f"{FIGURE}\n| a |\n|---|\n| b |\n\nTable: T {{#tbl-t}}"
     )
     assert "Figure 2 Equation 1 Table 1 Section 1.1" in strip(page)
     assert '<a href="more.html#fig-dot">' in page

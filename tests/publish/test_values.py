@@ -101,7 +101,7 @@ def test_loops_sets_and_macros_keep_provenance(draft, strip):
     assert 'data-ev="results.json#/by_seed/10/loss results.json#/baseline"' in body
 
 
-def test_a_glob_reads_as_one_table(draft):
+def test_a_glob_reads_as_one_table(draft, strip):
     for seed, loss in ((10, 3), (2, 1)):
         draft.write(f"evidence/runs/seed-{seed}/metrics.csv", f"step,loss\n1,9\n2,{loss}\n")
     body = draft.body(
@@ -110,7 +110,7 @@ def test_a_glob_reads_as_one_table(draft):
 {{ (runs | pick(seed=10, step=2)).loss }} in {{ glob("runs/*/*.csv")[0].file }};
 {{ ev.runs | column("metrics.1.loss") | max }}"""
     )
-    assert re.sub("<.*?>", "", body).split() == "2 over 2 and 10; 3 in runs/seed-2/metrics.csv; 3".split()
+    assert strip(body) == "2 over 2 and 10; 3 in runs/seed-2/metrics.csv; 3"
     assert 'data-ev="runs/seed-10/metrics.csv#/1/loss"' in body
 
 

@@ -11,6 +11,7 @@ from nablaframe.errors import Finding
 from nablaframe.publish.page import Page, line_of
 from nablaframe.publish.slots import SLOT, SLOT_RANGE
 
+MAX_FORMULA = 10_000
 _LABEL = re.compile(r"\\label\{([\w:.-]+)\}")
 # We number whole equations ourselves, so an environment that numbers its lines becomes one that does not.
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{(align|split|gather|equation)\*?\}")
@@ -37,6 +38,9 @@ def typeset(page: Page) -> None:
         return
     for token in _formulas(page):
         page.has_math = True
+        if len(token.content) > MAX_FORMULA:
+            page.fault(line_of(token), f"A formula may have at most {MAX_FORMULA:,} characters.", "Split it.")
+            continue
         tex = _ENVIRONMENT.sub(lambda match: f"\\{match[1]}{{{_UNNUMBERED[match[2]]}}}", _LABEL.sub("", token.content))
         tex = SLOT.sub(lambda match: match[0][len(match[0]) // 2], tex)
         try:

@@ -1,6 +1,5 @@
 """`ev`: the release's folders, files and keys, reached by name or by a glob."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
@@ -9,6 +8,8 @@ from typing import Any
 from jinja2 import ChainableUndefined, StrictUndefined
 
 from nablaframe.evidence import Release, is_data, is_image
+from nablaframe.publish.figures.block import suggest
+from nablaframe.publish.figures.sources import Step
 from nablaframe.publish.refs import Ref
 from nablaframe.publish.template.values import Known, Value, known, refuse
 
@@ -24,15 +25,8 @@ def natural(name: str) -> list[Any]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
 
 
-def suggest(name: object, choices: Iterable[object]) -> str:
-    names = [str(choice) for choice in choices]
-    if close := difflib.get_close_matches(str(name), names, n=1):
-        return f"Did you mean `{close[0]}`?"
-    return f"There is: {', '.join(names[:12])}{', …' * (len(names) > 12)}." if names else ""
-
-
 def _missing(owner: str, key: object, choices: Iterable[object]) -> Missing:
-    return Missing(hint=f"{owner} has no `{key}`. {suggest(key, choices)}".rstrip())
+    return Missing(hint=f"{owner} has no `{key}`. {suggest(str(key), map(str, choices))}".rstrip())
 
 
 def _whole_file(release: Release, name: str) -> Value:
@@ -107,15 +101,6 @@ def look_up(owner: Value | Folder, key: Any) -> Any:
     return Missing(hint=f"{owner.label} is a list of {len(owner)}, and has no `{key}`.{advice}")
 
 
-def _glob_pattern(pattern: str) -> re.Pattern[str]:
-    def translate(part: re.Match[str]) -> str:
-        if part[1]:
-            return f"(?P<{part[1]}>[^/]+)"
-        return {"**/": "(?:.*/)?", "*": "[^/]*"}.get(part[0]) or re.escape(part[0])
-
-    return re.compile(re.sub(r"\{([A-Za-z_]\w*)\}|\*\*/|.", translate, pattern.removeprefix("evidence/")))
-
-
 def _row(source: Value, fields: dict[str, Any]) -> Value:
     term: Any = ("list", source.term)
     for key, value in fields.items():
@@ -129,24 +114,26 @@ def _row(source: Value, fields: dict[str, Any]) -> Value:
 
 def glob(release: Release, pattern: str) -> Value:
     """The rows of every matching file as one table. Each row gains `file`, and a field for each `{name}`."""
-    matcher = _glob_pattern(pattern)
-    matches = [match for name in release.files if is_data(name) and (match := matcher.fullmatch(name))]
+    matches = dict(Step.of(pattern.removeprefix("evidence/"), "[^/]").matches(filter(is_data, release.files)))
     if not matches:
         refuse(f"No JSON, CSV or TSV file in evidence/ matches `{pattern}`.")
     raws: list[Any] = []
     terms: list[Any] = []
     origins: list[tuple[Value, int | None, dict[str, Any]]] = []
-    for match in sorted(matches, key=lambda match: natural(match[0])):
-        source = _whole_file(release, match[0])
+    for file in sorted(matches, key=natural):
+        source = _whole_file(release, file)
         is_table = isinstance(source.raw, list)
         rows = source.raw if is_table else [source.raw]
         if not all(isinstance(row, dict) for row in rows):
-            refuse(f"evidence/{match[0]} is neither an object nor a list of rows.")
-        named = {key: int(text) if re.fullmatch(r"[0-9]+", text) else text for key, text in match.groupdict().items()}
+            refuse(f"evidence/{file} is neither an object nor a list of rows.")
+        named = {
+            key: int(part) if isinstance(part, float) and part.is_integer() else part
+            for key, part in matches[file].items()
+        }
         for key, value in named.items():
             if any(row.get(key, value) != value for row in rows):
-                refuse(f"evidence/{match[0]} has a field `{key}` that differs from its path.", f"Rename {{{key}}}.")
-        fields = named if any("file" in row for row in rows) else {"file": match[0], **named}
+                refuse(f"evidence/{file} has a field `{key}` that differs from its path.", f"Rename {{{key}}}.")
+        fields = named if any("file" in row for row in rows) else {"file": file, **named}
         term: Any = source.term if is_table else ("list", source.term)
         for key, value in fields.items():
             term = ("with", term, key, value)

@@ -8,9 +8,10 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined, Undefined, pass_environment
 
 from nablaframe.evidence import Release
+from nablaframe.publish.figures.block import suggest
 from nablaframe.publish.formats import FormatError, format_value
 from nablaframe.publish.slots import CLAIM_EDGE, Claim, Literal, Markup, Name, Shown, Slot, Slots
-from nablaframe.publish.template.lookup import Folder, suggest
+from nablaframe.publish.template.lookup import Folder
 from nablaframe.publish.template.rows import as_list, items, member, path_to
 from nablaframe.publish.template.source import MARK
 from nablaframe.publish.template.values import Flat, Value, known, lift, plain, refuse

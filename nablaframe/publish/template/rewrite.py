@@ -9,23 +9,24 @@ from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
-from nablaframe.publish.template.lookup import suggest
+from nablaframe.publish.figures.block import suggest
 from nablaframe.publish.template.source import mark_lines
 
-LAZY = "<lazy>"  # a filter's name that no author can type
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">=", "in": "in", "notin": "in"}
+_LAZY = "<lazy>"  # starts the name of a filter that no author can type
 
 
 class LazyGenerator(CodeGenerator):
-    """Jinja allows no new kinds of node, so a filter stands for `lambda:`."""
+    """Jinja allows no new kinds of node, so a filter stands for `lambda: x`, or for `method(lambda: x, where)`."""
 
     def visit_Filter(self, node: nodes.Filter, frame: Frame) -> None:
-        if node.name != LAZY or node.node is None:
+        if not node.name.startswith(_LAZY) or node.node is None:
             super().visit_Filter(node, frame)
             return
-        self.write("(lambda: ")
+        method, where = node.name.removeprefix(_LAZY), f"{self.name}:{node.lineno}"
+        self.write(f"environment.{method}(lambda: " if method else "(lambda: ")
         self.visit(node.node, frame)
-        self.write(")")
+        self.write(f", {where!r})" if method else ")")
 
 
 def _hook(name: str, *arguments: Any) -> nodes.Call:
@@ -34,8 +35,8 @@ def _hook(name: str, *arguments: Any) -> nodes.Call:
     return nodes.Call(nodes.EnvironmentAttribute(name), listed, [], None, None)
 
 
-def _lazy(expression: nodes.Node) -> nodes.Filter:
-    return nodes.Filter(expression, LAZY, [], [], None, None)
+def _lazy(expression: nodes.Node, method: str = "", line: int = 0) -> nodes.Filter:
+    return nodes.Filter(expression, _LAZY + method, [], [], None, None, lineno=line)
 
 
 class ClaimTag(Extension):
@@ -52,8 +53,8 @@ class Rewriter(NodeTransformer):
     def __init__(self, environment: Environment, file: str) -> None:
         self.environment, self.file = environment, file
 
-    def _guarded(self, hook: str, expression: nodes.Node) -> nodes.Call:
-        return _hook(hook, _lazy(self.visit(expression)), f"{self.file}:{expression.lineno}")
+    def _guarded(self, hook: str, expression: nodes.Node) -> nodes.Filter:
+        return _lazy(self.visit(expression), hook, expression.lineno)
 
     def visit_Output(self, node: nodes.Output) -> nodes.Output:
         for place, part in enumerate(node.nodes):
@@ -80,9 +81,9 @@ class Rewriter(NodeTransformer):
         return self._guard_field(node, "test", "truth_at")
 
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
-        if node.name in self.environment.filters or node.node is None:
+        if node.name in self.environment.filters or node.name == _LAZY or node.node is None:
             return self.generic_visit(node)
-        choices = sorted(set(self.environment.filters) - {LAZY})
+        choices = sorted(self.environment.filters)
         return _hook("refuse", f"There is no filter `{node.name}`.", suggest(node.name, choices))
 
     def visit_Compare(self, node: nodes.Compare) -> nodes.Node:

@@ -18,7 +18,7 @@ from nablaframe.publish.slots import Slots, compact
 from nablaframe.publish.template import numbers, operators, rows
 from nablaframe.publish.template.lookup import Folder, Missing, glob, look_up
 from nablaframe.publish.template.printing import Printer
-from nablaframe.publish.template.rewrite import LAZY, ClaimTag, LazyGenerator, Rewriter
+from nablaframe.publish.template.rewrite import ClaimTag, LazyGenerator, Rewriter
 from nablaframe.publish.template.source import Expanded, prepare, unmarked
 from nablaframe.publish.template.values import Flat, Value, known, lift, plain, refuse
 
@@ -34,7 +34,7 @@ class _Loader(BaseLoader):
         environment.loaded.add(name)
         text = environment.slots.adopt(read_text(environment.release.report, file))
         tree = Rewriter(environment, file).visit(environment.parse(prepare(text), file, file))
-        code = environment.compile(tree.set_environment(environment).set_lineno(1), file, file)
+        code = environment.compile(tree, file, file)
         return Template.from_code(environment, code, globals or {})
 
 
@@ -59,7 +59,7 @@ class Sandbox(SandboxedEnvironment):
     compare, connect = staticmethod(operators.compare), staticmethod(operators.connect)
     negate, refuse = staticmethod(operators.negate), staticmethod(refuse)
 
-    def __init__(self, release: Release, slots: Slots, ev: Folder) -> None:
+    def __init__(self, release: Release, slots: Slots, ev: Folder, anonymous: bool) -> None:
         super().__init__(
             loader=_Loader(), extensions=[ClaimTag, "jinja2.ext.do", "jinja2.ext.loopcontrols"], undefined=Missing,
             optimized=False, keep_trailing_newline=True,
@@ -76,12 +76,12 @@ class Sandbox(SandboxedEnvironment):
             "join": self.printer.join,
             "string": self.printer.show,
             "literal": self.printer.literal,
-            LAZY: str,
         }
         self.tests = {name: _on_data(test) for name, test in self.tests.items() if name not in ("filter", "test")}
         self.globals = {
             **{name: self.globals[name] for name in ("range", "dict", "namespace")},
             "ev": ev,
+            "anonymous": anonymous,
             "glob": lambda pattern: glob(release, slots.exact(plain(pattern))),
             "zip": lambda *lists: list(zip(*lists, strict=True)),
             "table": self.printer.table,
@@ -89,7 +89,7 @@ class Sandbox(SandboxedEnvironment):
 
     def expand(self, name: str) -> Expanded | None:
         """The page `site/NAME` as Markdown, or None if a mistake stopped it."""
-        marked = self.attempt(lambda: self.get_template(name).render(), "")
+        marked = self.attempt(lambda: self.get_template(name).render(), f"site/{name}")
         return None if isinstance(marked, Undefined) else Expanded.of(marked, f"site/{name}")
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -118,7 +118,7 @@ class Sandbox(SandboxedEnvironment):
         try:
             return expression()
         except UserError as error:
-            self.findings += placed(error, where or _template_line(error))
+            self.findings += placed(error, _place(error, where))
         except TemplateSyntaxError as error:
             remedy = "To show braces as they are, put them in `code` or between {% raw %} and {% endraw %}."
             self.findings.append(
@@ -126,7 +126,7 @@ class Sandbox(SandboxedEnvironment):
             )
         except Exception as error:  # an author's expression can raise anything
             if str(error) != _REPORTED:
-                self.findings.append(Finding(where or _template_line(error), _explain(error)))
+                self.findings.append(Finding(_place(error, where), _explain(error)))
         finally:
             self.printer.where = outer
         return Missing(hint=_REPORTED)
@@ -172,9 +172,10 @@ def _with_values(formula: Any, inputs: list[Any]) -> str:
     return compact(evaluate(formula, inputs))
 
 
-def _template_line(error: Exception) -> str:
+def _place(error: Exception, where: str) -> str:
+    """`where`, if it has a line. Otherwise the innermost line of a template in the traceback."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("site/")]
-    return f"{frames[-1].filename}:{frames[-1].lineno}" if frames else "site/"
+    return f"{frames[-1].filename}:{frames[-1].lineno}" if frames and where.endswith(".md") else where
 
 
 def _explain(error: Exception) -> str:

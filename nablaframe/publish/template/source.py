@@ -22,6 +22,7 @@ _PROTECTED = re.compile(
 # In math, two braces right after ^, _, a brace or a command are TeX's, unless a space or `ev` follows them.
 _TEX_BRACE = re.compile(r"(?<=[\^_{}A-Za-z])\{(?=\{(?!\s|ev[.\[]))|\{(?=\{\{)")
 _ID_BRACE = re.compile(r"\{(?=#[^\W_](?![^{}\n]*#\}))")
+_HARD_SPACE = re.compile(r"(?m)^(#{2,6}|\A#)\u00a0")  # some keyboards type one right after a #
 _LONE_TAGS = re.compile(rf"^[ \t]*((?:{_TAG}[ \t]*)+|\{{#(?:(?!#\}}).)*#\}}[ \t]*)\n", re.DOTALL | re.MULTILINE)
 
 
@@ -41,7 +42,7 @@ def _swallow_line(match: re.Match[str]) -> str:
 def prepare(text: str) -> str:
     """Hides from Jinja the braces of code, TeX and `{#ids}`, and lets a line of nothing but tags leave no trace."""
     shielded = _ID_BRACE.sub(_BRACE, _PROTECTED.sub(_shield, text.removesuffix("\n") + "\n"))
-    return _LONE_TAGS.sub(_swallow_line, shielded)
+    return _LONE_TAGS.sub(_swallow_line, _HARD_SPACE.sub(r"\1 ", shielded))
 
 
 def mark_lines(text: str, file: str, line: int) -> str:

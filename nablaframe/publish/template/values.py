@@ -1,7 +1,7 @@
 """A value in a template, which remembers how it follows from the evidence."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from jinja2 import Undefined
@@ -42,11 +42,7 @@ class Value:
             key += len(self.raw)
         if self.member:
             found = self.member(key)
-            return (
-                Value(found.raw, found.term, self.spec, found.member)
-                if self.spec and isinstance(found, Value)
-                else found
-            )
+            return replace(found, spec=self.spec) if self.spec and isinstance(found, Value) else found
         term = self.term.child(key) if isinstance(self.term, Ref) else ("get", self.term, key)
         return Value(self.raw[key], term, self.spec)
 
