@@ -54,7 +54,7 @@ class Edit(ABC):
             edited = self._change_units(x, span, np.arange(span.start, span.start + x.shape[1]))
         else:
             places = span.locate(self.at)
-            edited, inside = x.copy(), places < x.shape[1]
+            edited, inside = x.copy(), (places >= 0) & (places < x.shape[1])
             rows = np.broadcast_to(np.arange(len(x))[:, None], places.shape)
             changed = self._change_units(x[rows, places * inside], span, np.arange(places.shape[1]))
             edited[rows[inside], places[inside]] = changed[inside]

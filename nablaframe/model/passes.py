@@ -20,6 +20,7 @@ UNEDITED = ":unedited"
 """Append it to a name in `read` for the value as it arrives at the hook point, before the edits there."""
 
 CHUNK_VALUES = 2**19  # The widest activation of a chunk holds about this many, and so stays in cache.
+RESUMED_WIDER = 4  # A resumed pass covers few positions, so it takes more windows at a time.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def run_in_chunks(
     ids, request = _tokens(model, tokens), Request(edits, read, at)
     _check(model, ids, request)
     for span in _spans(model, ids):
-        yield _Pass(request, span).through(model, ids[span.rows])
+        yield _Pass(request, span, narrow_at=_last_mixing(model)).through(model, ids[span.rows])
 
 
 def sweep(model: Model, tokens: ArrayLike, requests: Sequence[Request]) -> list[Reading]:
@@ -51,7 +52,7 @@ def sweep(model: Model, tokens: ArrayLike, requests: Sequence[Request]) -> list[
     ids = _tokens(model, tokens)
     for request in requests:
         _check(model, ids, request)
-    chunks = (_Clean(model, ids[span.rows], span) for span in _spans(model, ids))
+    chunks = (_Clean(model, ids[span.rows], span) for span in _spans(model, ids, RESUMED_WIDER))
     readings = [[clean.resume(request) for request in requests] for clean in chunks]
     return [_joined(parts) for parts in zip(*readings, strict=True)]
 
@@ -61,7 +62,7 @@ class Cached:
 
     def __init__(self, model: Model, tokens: ArrayLike) -> None:
         self._model, self._ids = model, _tokens(model, tokens)
-        self._chunks = [_Clean(model, self._ids[span.rows], span) for span in _spans(model, self._ids, wider=8)]
+        self._chunks = [_Clean(model, self._ids[span.rows], span) for span in _spans(model, self._ids, RESUMED_WIDER)]
 
     def run(self, edits: Sequence[Edit] = (), read: Sequence[str] = ("logits",), at: Positions = None) -> Reading:
         request = Request(edits, read, at)
@@ -81,6 +82,8 @@ class _Pass:
     span: Span
     past: Mapping[str, Floats] = field(default_factory=dict)
     """The keys and values of the positions before the span."""
+    narrow_at: str = ""
+    """The hook point after which no position reads another, so that those before the first one read can be dropped."""
     found: Reading = field(default_factory=dict)
 
     def through(self, function: Any, *inputs: Any) -> Reading:
@@ -98,6 +101,8 @@ class _Pass:
         self._read(name, name, value)
         if len(self.found) == len(set(self.request.read)):
             raise _Finished
+        if name == self.narrow_at and (dropped := int(self.span.locate(self.request.at).min())):
+            value, self.span = np.asarray(value)[:, dropped:], replace(self.span, start=self.span.start + dropped)
         return np.concatenate([self.past[name], value], axis=1) if name in self.past else value
 
     def _read(self, key: str, name: str, value: Any) -> None:
@@ -114,9 +119,9 @@ class _Clean:
 
     def __init__(self, model: Model, ids: Ints, span: Span) -> None:
         self.model, self.ids, self.span = model, ids, span
-        ends = ("hook_resid_pre", "hook_resid_post", "hook_k", "hook_v")
+        ends = ("blocks.0.hook_resid_pre", "hook_resid_post", "hook_k", "hook_v")
         names = [name for name in model.hook_points(span.length) if name.endswith(ends)]
-        self.kept = _Pass(Request(read=names), span).through(model, ids) if isinstance(model, GPT) else {}
+        self.kept = run(model, ids, read=names) if isinstance(model, GPT) else {}
 
     def resume(self, request: Request) -> Reading:
         hooks = [edit.hook for edit in request.edits] + [name.removesuffix(UNEDITED) for name in request.read]
@@ -135,6 +140,10 @@ class _Clean:
             return resume(hook(entry, x) if block else x, block, hook)
 
         return _Pass(request, replace(self.span, start=start), past).through(rest, self.kept[entry][:, start:stop])
+
+
+def _last_mixing(model: Model) -> str:
+    return f"blocks.{model.config.layers - 1}.hook_resid_mid" if isinstance(model, GPT) else ""
 
 
 def _first_block_after(hook: str, layers: int) -> int:

@@ -1,0 +1,1 @@
+"""The three checks on what an interpretability result means, for any model."""
