@@ -1,10 +1,10 @@
-// One made-up two-hop window, the chains in it, and the sites of the residual stream that each meter reads.
+// A two-hop window, the chains in it, and the sites of the residual stream that each meter reads.
 
-const { explorable, html, svg } = Nablaframe.kit;
+const { explorable, format, html, svg } = Nablaframe.kit;
 
-// Letters stand for entities. K → M → Q is the query's chain; R → T → F is one that only happens to be there.
-const TOKENS = [..."R→T;K→M;D→W;T→F;M→Q;S→H;K⇒Q"];
+const FACTS = [0, 4, 8, 12, 16, 20]; // each is `subject → object ;`
 const [QUERY, ARROW, ANSWER] = [24, 25, 26];
+const ENTITIES = [...FACTS.flatMap((fact) => [fact, fact + 2]), QUERY, ANSWER];
 const BLOCKS = 4;
 const [ROW, TOP] = [26, 14];
 const TOKEN_Y = TOP + BLOCKS * ROW + 14;
@@ -30,40 +30,43 @@ const OVERLAYS = {
     edge: 2,
     note: "Hop: swap the latents for the middle entity, b, at ⇒ after block 2, and see whether the latents for the next token after block 3 follow.",
   },
+  shortcut: {
+    reads: () => false,
+    note: "A model that ignores the query can do no better than to pick the end of some two-step chain. Every such end is marked.",
+  },
 };
 
-/** The position of the fact about an entity, if the window has one. @param {string} entity */
-function factAbout(entity) {
-  return [0, 4, 8, 12, 16, 20].find((position) => TOKENS[position] === entity);
-}
-
-/** The positions that two hops from `start` pass through. @param {number} start */
-function chainFrom(start) {
+/** The positions that two hops from `start` pass through. @param {string[]} tokens @param {number} start */
+function chainFrom(tokens, start) {
   const chain = [start];
   for (let hop = 0; hop < 2; hop++) {
     const last = chain[chain.length - 1];
-    const fact = factAbout(TOKENS[last]);
+    const fact = FACTS.find((position) => tokens[position] === tokens[last]);
     if (fact === undefined) break;
     chain.push(...(fact === last ? [] : [fact]), fact + 2);
   }
-  return start === QUERY ? [...chain, ANSWER] : chain;
+  return chain;
 }
 
-/** @param {number} start */
-function chainInWords(start) {
-  const entities = [...new Set(chainFrom(start).map((position) => TOKENS[position]))];
-  const [first, middle, end] = entities;
+/** The entities of a chain, each once for each time that it is reached. @param {string[]} tokens @param {number[]} chain */
+function entitiesOf(tokens, chain) {
+  return chain.filter((position, i) => i === 0 || FACTS.includes(position - 2)).map((position) => tokens[position]);
+}
+
+/** @param {string[]} tokens @param {number} start */
+function chainInWords(tokens, start) {
+  const entities = entitiesOf(tokens, chainFrom(tokens, start));
+  const [[first, middle, end], path] = [entities, entities.join(" → ")];
   if (!middle) return `No fact starts with ${first}.`;
-  if (!end) return `${first} → ${middle}, and no fact starts with ${middle}: this chain stops after one hop.`;
-  if (first !== TOKENS[QUERY])
-    return `${entities.join(" → ")} is a whole chain too, but the query does not ask for it.`;
-  return `${entities.join(" → ")}: the query names only ${first}, so the model has to find ${middle} on its way to ${end}.`;
+  if (!end) return `${path}, and no fact starts with ${middle}: this chain stops after one hop.`;
+  if (first !== tokens[QUERY]) return `${path} is a chain too, but the query does not ask for it.`;
+  return `${path}: the query names only ${first}, so the model has to find ${middle} on its way to ${end}.`;
 }
 
 /** The centre and width of each token's column. Entities get more room than punctuation. @param {number} left @param {number} right */
 function columnsOf(left, right) {
-  const shares = TOKENS.map((token, position) => (position >= QUERY ? 1.7 : token === ";" ? 0.6 : 1.1));
-  const unit = (right - left) / shares.reduce((sum, share) => sum + share, 0);
+  const shares = [...FACTS.flatMap(() => [1.4, 0.9, 1.4, 0.5]), 1.6, 1.6, 1.6];
+  const unit = (right - left) / shares.reduce((sum, share) => sum + share);
   let edge = left;
   return shares.map((share) => {
     edge += share * unit;
@@ -110,69 +113,100 @@ function sites(columns, name, isNarrow) {
   return layer;
 }
 
-/** The tokens, with arcs along the chain from `start`. @param {ReturnType<typeof columnsOf>} columns @param {number} start */
-function tokens(columns, start) {
-  const chain = chainFrom(start);
-  const color = TOKENS[start] === TOKENS[QUERY] ? "nf-blue" : "nf-gold";
-  const layer = svg("g", { "text-anchor": "middle", "font-size": Math.min(15, columns[0].width + 0.5) });
+/**
+ * The tokens, with arcs along each chain.
+ * @param {ReturnType<typeof columnsOf>} columns @param {string[]} tokens @param {number[][]} chains
+ * @param {number[]} ends The positions to mark as possible answers.
+ */
+function tokenRow(columns, tokens, chains, ends) {
+  /** @param {number[]} chain */
+  const colorOf = (chain) => (tokens[chain[0]] === tokens[QUERY] ? "nf-blue" : "nf-gold");
+  const layer = svg("g", { "text-anchor": "middle", "font-size": Math.min(15, columns[0].width * 0.74) });
   columns.forEach(({ x, width }, position) => {
-    const isOn = chain.includes(position);
+    const chain = chains.find((candidate) => candidate.includes(position));
+    const isEnd = ends.includes(position);
     const box = { x: x - width / 2, y: TOKEN_Y - 11, width, height: 22, rx: 4, stroke: "currentColor" };
-    const paint = {
-      fill: "currentColor",
-      "fill-opacity": 0.14,
-      "stroke-dasharray": position === ANSWER ? "3 2" : null,
-    };
-    const token = svg("g", { class: isOn ? color : /\w/.test(TOKENS[position]) ? null : "nf-note" });
-    token.append(isOn ? svg("rect", { ...box, ...paint }) : "");
-    token.append(svg("text", { x, y: TOKEN_Y, "font-weight": isOn ? 600 : null }, TOKENS[position]));
+    const paint = { fill: "currentColor", "fill-opacity": isEnd ? 1 : 0.1 };
+    const type = { "font-weight": chain ? 600 : null, style: isEnd ? "fill:var(--nf-bg)" : null };
+    const token = svg("g", { class: chain ? colorOf(chain) : ENTITIES.includes(position) ? null : "nf-note" });
+    token.append(
+      chain ? svg("rect", { ...box, ...paint }) : "",
+      svg("text", { x, y: TOKEN_Y, ...type }, tokens[position]),
+    );
     layer.append(token);
   });
   const under = TOKEN_Y + 13;
-  const arcs = chain.slice(1).map((position, i) => {
-    const [from, to] = [columns[chain[i]].x + 2.5, columns[position].x - 2.5];
-    const depth = under + Math.min(60, 16 + Math.abs(to - from) * 0.11);
-    return arrow(`M${from} ${under}C${from} ${depth} ${to} ${depth} ${to} ${under}`, to, under);
-  });
-  layer.append(svg("g", { class: color }, ...arcs));
+  for (const chain of chains) {
+    const arcs = chain.slice(1).map((position, i) => {
+      const [from, to] = [columns[chain[i]].x + 2.5, columns[position].x - 2.5];
+      const depth = under + Math.min(60, 16 + Math.abs(to - from) * 0.11);
+      return arrow(`M${from} ${under}C${from} ${depth} ${to} ${depth} ${to} ${under}`, to, under);
+    });
+    const dash = colorOf(chain) === "nf-blue" ? null : "4 2";
+    layer.append(svg("g", { class: colorOf(chain), "stroke-dasharray": dash }, ...arcs));
+  }
   return layer;
 }
 
-Nablaframe.figure(({ canvas, width, state }) => {
+/** What the token row shows, with no entity picked or with one. @param {string[]} tokens @param {string[] | null} answers For the shortcut. @param {number | undefined} start */
+function story(tokens, answers, start) {
+  if (answers && start === undefined) {
+    const chains = FACTS.map((fact) => chainFrom(tokens, fact)).filter((chain) => {
+      const entities = entitiesOf(tokens, chain);
+      return new Set(entities).size === 3 && answers.includes(entities[2]);
+    });
+    chains.sort((a, b) => Number(tokens[b[0]] === tokens[QUERY]) - Number(tokens[a[0]] === tokens[QUERY]));
+    const words =
+      answers.length > 1
+        ? `These facts allow ${format(answers)}. Only the query tells which is right.`
+        : `These facts allow only ${answers[0]}, so the query is not needed.`;
+    return { chains, ends: chains.map((chain) => chain[chain.length - 1]), words };
+  }
+  const chain = chainFrom(tokens, start ?? QUERY);
+  const isQuery = chain[0] === QUERY;
+  return {
+    chains: [isQuery ? [...chain, ANSWER] : chain],
+    ends: isQuery ? [ANSWER] : [],
+    words: chainInWords(tokens, chain[0]),
+  };
+}
+
+Nablaframe.figure(({ canvas, width, state, data }) => {
+  const [{ value: stored, ref }] = data.windows;
+  const sample = stored.windows[state.window];
+  /** @type {string[]} */
+  const tokens = sample.tokens.map((/** @type {number} */ token) => stored.token_names[token] ?? `${token}`);
   const isNarrow = width < 560;
-  const columns = columnsOf(isNarrow ? 12 : 84, width - 1);
+  const columns = columnsOf(isNarrow ? 8 : 84, width - 1);
   const height = TOKEN_Y + (isNarrow ? 52 : 64);
-  let row = tokens(columns, QUERY);
   const root = svg("svg", { class: "nf-panel", width, height, viewBox: `0 0 ${width} ${height}` });
   const note = { class: "nf-note", y: 7, "text-anchor": "middle", "font-size": 11 };
-  const numbered = isNarrow ? [8, 12, 16, 20, QUERY, ARROW] : [0, 4, 8, 12, 16, 20, QUERY, ARROW];
+  const numbered = [...FACTS.slice(isNarrow ? 2 : 0), QUERY, ARROW];
   root.append(...numbered.map((position) => svg("text", { x: columns[position].x, ...note }, `${position}`)));
   if (!isNarrow) root.append(svg("text", { ...note, x: 1, "text-anchor": "start" }, "position"));
+  const row = svg("g");
   root.append(sites(columns, state.overlay, isNarrow), row);
+  const sentence = html("p", { style: `margin:0;font-weight:600;min-height:${isNarrow ? 2.9 : 0}em` });
 
-  const sentence = html(
-    "p",
-    { style: `margin:0;font-weight:600;min-height:${isNarrow ? 2.9 : 0}em` },
-    chainInWords(QUERY),
-  );
-  const entities = [...TOKENS.keys()].filter((position) => /\w/.test(TOKENS[position]));
-  const roles = { K: "a, the query", M: "b, the middle entity", Q: "c, the answer" };
-  const targets = entities.map((position) => {
-    const role = roles[/** @type {keyof typeof roles} */ (TOKENS[position])];
+  /** @param {number} index Among the entities; -1 for none. */
+  function follow(index) {
+    const answers = state.overlay === "shortcut" ? sample.answers.map(String) : null;
+    const { chains, ends, words } = story(tokens, answers, ENTITIES[index]);
+    row.replaceChildren(tokenRow(columns, tokens, chains, ends));
+    sentence.textContent = words;
+  }
+  const roles = { [sample.a]: "a, the query", [sample.b]: "b, the middle entity", [sample.c]: "c, the answer" };
+  const targets = ENTITIES.map((position) => {
+    const role = roles[sample.tokens[position]];
+    const lines = [["position", `${position}`], ...(role ? [["role", role]] : [])];
     const about = () => ({
-      title: TOKENS[position],
-      lines: [["position", `${position}`], ...(role ? [["role", role]] : [])],
+      title: `Entity ${tokens[position]}`,
+      lines,
+      ev: `${ref}/windows/${state.window}/tokens/${position}`,
     });
     return { x: columns[position].x, y: TOKEN_Y, width: columns[position].width, height: 22, about };
   });
-  /** @param {number} index */
-  function follow(index) {
-    const start = entities[index] ?? QUERY;
-    const next = tokens(columns, start);
-    row.replaceWith(next);
-    row = next;
-    sentence.textContent = chainInWords(start);
-  }
   explorable(root, "A two-hop window", () => targets, follow);
+  follow(-1);
   canvas.append(root, sentence, html("p", { class: "nf-note" }, OVERLAYS[state.overlay].note));
 });

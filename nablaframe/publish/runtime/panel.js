@@ -1,6 +1,6 @@
 /** A panel: two scales with their axes, and the marks that are drawn over them. Marks take data, not pixels. */
 
-import { bottomAxis, leftAxis } from "./axes.js";
+import { bottomAxis, FEW_CATEGORIES, leftAxis } from "./axes.js";
 import { LINE_HEIGHT, svg, textLines, wrap } from "./dom.js";
 import { barStyle, lookOf, PLAIN_SERIES, radiusOf, symbol } from "./symbols.js";
 import { cloudPath, linePath } from "./thin.js";
@@ -29,7 +29,10 @@ export class Panel {
     const titleLines = wrap(title, width - 2, true);
     const labelLines = wrap(y.label ?? "", width - 2);
     const labelTop = titleLines.length * LINE_HEIGHT + (title ? 5 : 0);
-    this.top = labelTop + labelLines.length * LINE_HEIGHT + (y.scale === "category" ? 4 : 14);
+    this.top =
+      labelTop +
+      labelLines.length * LINE_HEIGHT +
+      (y.scale === "category" && (y.categories?.length ?? 0) <= FEW_CATEGORIES ? 4 : 14);
     const columns = x.scale === "category" ? (x.categories?.length ?? 0) : Infinity;
     const room = Math.min(380, Math.max(width * 0.38, Math.min(width * 0.62, width - 20 * columns - 20)));
     const side = leftAxis(y, this.top, height, room);
