@@ -1,15 +1,17 @@
 """A page's optional YAML front matter."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import yaml
 
 from nablaframe.errors import Finding
+from nablaframe.publish.slots import Slots
 from nablaframe.publish.template.source import Expanded
 
+HEADING = ("title", "subtitle", "abstract")  # the keys that hold Markdown
 _BLOCK = re.compile(r"\A(\s*---[ \t]*\n)((?:(?:#[^\n]*\n|\n)*[\w-]+:.*?\n)??)(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
 _ALIASES = {"author": "authors", "number-sections": "number_sections", "license": "licence"}
 _SHARED = ("authors", "date", "lang", "url", "licence", "bibliography", "css", "names", "macros")
@@ -56,47 +58,46 @@ class FrontMatter:
 KEYS = tuple(key.name for key in fields(FrontMatter) if key.name != "lines")
 
 
-def _text(value: Any) -> str:
-    if not isinstance(value, str):
-        raise ValueError("takes text. Put it in quotes")
-    return value.strip()
-
-
 def _several(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-def _author(value: Any) -> Author:
-    if not isinstance(value, dict):
-        return Author(_text(value))
-    if not value.get("name"):
+def _author(value: Any, text: Callable[[Any], str]) -> Author:
+    value = value if isinstance(value, dict) else {"name": value}
+    if not text(value.get("name", "")):
         raise ValueError("needs a `name` for each author")
     places = _several(value.get("affiliations") or value.get("affiliation"))
-    affiliations = tuple(_text(place.get("name") if isinstance(place, dict) else place) for place in places)
-    url = _text(value.get("url", "")) or (value.get("orcid") and f"https://orcid.org/{_text(value['orcid'])[-19:]}")
-    return Author(_text(value["name"]), affiliations, url or "", _text(value.get("email", "")))
+    affiliations = tuple(text(place.get("name") if isinstance(place, dict) else place) for place in places)
+    url = text(value.get("url", "")) or (value.get("orcid") and f"https://orcid.org/{text(value['orcid'])[-19:]}")
+    url = url if url and url.startswith(("http://", "https://")) else ""
+    return Author(text(value["name"]), affiliations, url, text(value.get("email", "")))
 
 
-def _read(key: str, value: Any) -> Any:
+def _read(key: str, value: Any, slots: Slots) -> Any:
+    def text(value: Any) -> str:
+        if not isinstance(value, str):
+            raise ValueError("takes text. Put it in quotes")
+        return (value if key in HEADING else slots.plain(value)).strip()
+
     usual = getattr(FrontMatter(), key)
     if key == "authors":
-        return tuple(map(_author, _several(value)))
+        return tuple(_author(author, text) for author in _several(value))
     if key == "layout" and value not in ("article", "wide"):
         raise ValueError("is `article` or `wide`")
     if isinstance(usual, tuple):
-        return tuple(map(_text, _several(value)))
+        return tuple(map(text, _several(value)))
     if isinstance(usual, dict):
         if not isinstance(value, dict):
             raise ValueError("takes `name: definition` pairs")
-        return {name.removeprefix("\\"): _text(definition) for name, definition in value.items()}
+        return {name.removeprefix("\\"): text(definition) for name, definition in value.items()}
     if isinstance(usual, bool):
-        if _text(value).lower() not in _FLAGS:
+        if text(value).lower() not in _FLAGS:
             raise ValueError("is true or false")
         return _FLAGS[value.lower()]
-    return _text(value)
+    return text(value)
 
 
-def split(source: Expanded, findings: list[Finding], notes: list[Finding]) -> tuple[FrontMatter, str]:
+def split(source: Expanded, slots: Slots, findings: list[Finding], notes: list[Finding]) -> tuple[FrontMatter, str]:
     """The front matter, and the Markdown with blank lines in its place."""
     block = _BLOCK.match(source.text)
     if block is None:
@@ -119,7 +120,7 @@ def split(source: Expanded, findings: list[Finding], notes: list[Finding]) -> tu
             notes.append(Finding(source.where(line), f"`{key}` is ignored.", f"The keys are: {', '.join(KEYS)}."))
             continue
         try:
-            given[key], lines[key] = _read(key, value), line
+            given[key], lines[key] = _read(key, value, slots), line
         except ValueError as error:
             findings.append(Finding(source.where(line), f"`{key}` {error}."))
     return FrontMatter(**given, lines=lines), body

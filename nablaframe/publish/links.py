@@ -44,7 +44,7 @@ def data_uri(name: str, data: bytes) -> str:
 def _local(target: str) -> str:
     if _REMOTE.match(target):
         raise UserError.at("", f"{target} would be fetched, and a page makes no request.", "Save a copy in site/.")
-    return unicodedata.normalize("NFC", unquote(target))
+    return unicodedata.normalize("NFC", unquote(target)).replace("\0", "")
 
 
 class Linker:

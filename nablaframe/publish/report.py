@@ -56,7 +56,7 @@ def _read_pages(report: Report, anonymous: bool) -> None:
             continue
         report.findings.extend(sandbox.findings)
         if source is not None:
-            front, text = frontmatter.split(source, report.findings, report.notes)
+            front, text = frontmatter.split(source, sandbox.slots, report.findings, report.notes)
             front = front.under(report.pages[0].front) if report.pages else front
             report.pages.append(Page(name, release, sandbox.slots, source, front, report.findings))
             parse(report.pages[-1], text)

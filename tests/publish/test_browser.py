@@ -105,7 +105,7 @@ def test_preview_reloads_in_place_and_shows_errors(browser, draft, served):
         page.wait_for_selector("data >> text=0.03")
         page.wait_for_function("scrollY === 2000")
         draft.write("evidence/results.json", {"q": 1})
-        assert "site/index.md:1: results.json has no `p`" in page.inner_text("#nf-preview")
+        page.wait_for_selector("#nf-preview >> text=site/index.md:1: results.json has no `p`")
         assert page.inner_text("data") == "0.03"
 
 

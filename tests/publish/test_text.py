@@ -1,7 +1,11 @@
 import base64
+import contextlib
+import random
 import re
 
 import pytest
+
+from nablaframe.errors import UserError
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -203,6 +207,11 @@ def test_an_included_file_is_no_page_of_its_own(draft):
     assert b">0.03</data>" in site.files["index.html"]
 
 
+def test_macros_can_be_imported(draft):
+    draft.write("site/_macros.md", "{% macro gap(x) %}{{ (x - ev.results.baseline) | points }}{% endmacro %}\n")
+    assert draft.text('{% from "_macros.md" import gap %}\nBy {{ gap(ev.results.ours) }}.', strict=True) == "By 6.3."
+
+
 def test_a_link_to_a_figure_s_state_is_checked(draft):
     body = draft.body(f"[try](#fig-loss?task=b)\n\n{FIGURE}")
     assert 'href="#fig-loss?task=b"' in body
@@ -255,3 +264,37 @@ def test_a_linked_file_is_published_beside_the_page(draft):
 def test_call_outs_hold_markdown(draft):
     body = draft.body("::: warning Mind {{ ev.results.p }}\n*Careful.*\n:::\n\n::: {.callout-note}\nAlso.\n:::")
     assert re.search(r"nf-warning.*Mind <data.*\n<p><em>Careful.</em></p>\n</div>\n.*nf-note", body)
+
+
+FRAGMENTS = [
+    *("{{ ev.results.p }}", "{{ ev.results.seeds | range }}", "{{ table(ev.results.rows) }}", "{#a}", "{.literal}"),
+    *("{% claim ev.results.p < 1 %}a{% endclaim %}", "$", "$$", "\\(", "\\)", "\\[", "\\]", "`", "```", "```figure"),
+    *("[", "]", "(", ")", "](#a)", "![", "^[", "[^a]", "[^a]: ", "@a", "*", "# ", "## ", "> ", "- ", "::: note", ":::"),
+    *(
+        "Table: ",
+        "Figure: ",
+        "|a|\n|-|\n",
+        "|",
+        "---\n",
+        "title: ",
+        "<b>",
+        "<!--",
+        "-->",
+        "1.5",
+        "x",
+        " ",
+        "\U000f0000",
+    ),
+    *["\n", "\n\n"] * 5,
+]
+
+
+def test_any_mix_of_syntax_builds_or_gets_a_message(draft):
+    rng, built = random.Random(0), 0
+    for _ in range(200):
+        with contextlib.suppress(UserError):
+            text = "".join(rng.choices(FRAGMENTS, k=12))
+            page = draft.site(text, tex=True).files["index.html"].decode()
+            assert not re.search("[\ufdd0-\ufdd2\u2e20\U000f0001-\U000fffff]", page), text
+            built += 1
+    assert built > 50

@@ -63,6 +63,9 @@ EXPRESSIONS = {
     "r.by_seed[10].loss": "0.75",
     "r.by_seed['1' ~ r.rows[0].seed].loss": "0.75",
     "r.by_seed[r.rows[0].seed].loss": "0.25",
+    "r.rows | where(task='' ~ r.rows[2].task) | count": "1",
+    "(r.rows[0].task ~ r.rows[1].seed == 'a1' and r.p < 1) | yesno": "yes",
+    "r.by_seed[(r.by_seed | list)[1].removesuffix('0') ~ 0].loss": "0.75",
     "r.nothing | default(r.p)": "0.03",
     "r.get('p')": "0.03",
     "'p=' ~ r.p": "p=0.03",
@@ -230,7 +233,7 @@ def test_strings_stay_text(draft, strip):
     nasty = "</script> <b> *x* a | b {{ 1 }} $x$ @who \U000f0001"
     draft.write("evidence/s.json", {"text": nasty, "rows": [{nasty: nasty}]})
     body = draft.body(
-        "{{ ev.s.text }}\n\n{{ ev.s.text | lower }}\n\n{{ '' ~ ev.s.text }}\n\n{{ [ev.s.text] | join }}\n\n"
+        "{{ ev.s.text }}\n\n{{ ev.s.text | lower }}\n\n{{ ('' ~ ev.s.text) | trim }}\n\n{{ [ev.s.text] | join }}\n\n"
         "| h |\n|---|\n| {{ ev.s.text }} |\n\n{{ table(ev.s.rows) }}"
     )
     assert strip(body).count(nasty) == 7

@@ -5,6 +5,7 @@ import re
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 
+from nablaframe.publish.frontmatter import HEADING
 from nablaframe.publish.page import Page, inline_token, line_of
 
 _ATTRIBUTES = re.compile(r"\s*\{(?=[#.])(?:#(?P<id>[\w:.-]+))?\s*(?P<unnumbered>\.unnumbered)?\}$")
@@ -15,7 +16,7 @@ def _take_title(state: StateCore) -> None:
     """Puts the title, subtitle and abstract first, to be parsed with the rest."""
     page, tokens = Page.of(state.env), state.tokens
     front = page.front
-    heading = [inline_token(getattr(front, key), front.lines.get(key, 0)) for key in ("title", "subtitle", "abstract")]
+    heading = [inline_token(getattr(front, key), front.lines.get(key, 0)) for key in HEADING]
     if tokens and tokens[0].tag == "h1":
         title = _ATTRIBUTES.sub("", tokens[1].content)
         if not front.title or title == front.title:

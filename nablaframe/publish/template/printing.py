@@ -14,7 +14,7 @@ from nablaframe.publish.slots import CLAIM_EDGE, Claim, Literal, Markup, Name, S
 from nablaframe.publish.template.lookup import Folder
 from nablaframe.publish.template.rows import as_list, items, member, path_to
 from nablaframe.publish.template.source import MARK
-from nablaframe.publish.template.values import Flat, Value, known, lift, plain, refuse
+from nablaframe.publish.template.values import Flat, Joined, Value, known, lift, plain, refuse
 
 _SPACE = rf"(?:\s|{MARK})"
 _BULLET = r"(?:[-*+>]|\d+[.)]|#+)[ \t]+"
@@ -73,7 +73,9 @@ class Printer:
     def join(self, things: Any, separator: Any = "", attribute: Any = None) -> str:
         rows = things if isinstance(things, list) and attribute is None else as_list(things)
         path = path_to(rows, attribute) if isinstance(rows, Value) else []
-        return self.show(separator).join(self.show(reduce(member, path, row)) for row in rows)
+        joined = Joined(self.show(separator).join(self.show(reduce(member, path, row)) for row in rows))
+        joined.exact = self.slots.exact(joined)
+        return joined
 
     def literal(self, thing: Any) -> str:
         return self.slots.add(Literal(self.slots.plain(self.show(thing))))

@@ -24,6 +24,7 @@ from nablaframe.publish.template.values import Flat, Value, known, lift, plain, 
 
 _REPORTED = "reported already"  # the hint of what a failed `{% set %}` leaves, so that its uses add no findings
 _METHODS = ("items", "keys", "values")
+_TEXT_METHODS = ("startswith", "endswith", "split", "strip", "replace", "removeprefix", "removesuffix")
 _TEXT_FILTERS = ("upper", "lower", "title", "capitalize", "replace", "trim", "indent")
 
 
@@ -40,12 +41,17 @@ class _Loader(BaseLoader):
 
 def _text_filter(function: Callable[..., Any]) -> Callable[..., Any]:
     def apply(thing: Any, *arguments: Any, **named: Any) -> Any:
-        if not isinstance(text := plain(thing), str):
+        if not isinstance(text := thing if isinstance(thing, str) else plain(thing), str):
             refuse(f"{lift(thing).label} is not text.")
         changed = function(unmarked(text), *plain(arguments), **plain(named))
         return known(changed) if isinstance(thing, Value) else changed
 
     return apply
+
+
+def _text_method(text: Any, method: str, arguments: tuple[Any, ...]) -> Any:
+    result = getattr(plain(text), method)(*plain(arguments))
+    return [known(part) for part in result] if isinstance(result, list) else known(result)
 
 
 def _on_data(test: Any) -> Callable[..., Any]:
@@ -95,6 +101,8 @@ class Sandbox(SandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         if not isinstance(obj, Value | Folder):
             return obj[attribute] if isinstance(obj, dict) and attribute in obj else super().getattr(obj, attribute)
+        if isinstance(plain(obj), str) and attribute in _TEXT_METHODS:
+            return lambda *arguments: _text_method(obj, attribute, arguments)
         found = look_up(obj, attribute)
         if isinstance(found, Missing) and attribute in _METHODS:
             return lambda: self.filters[attribute](obj)

@@ -23,6 +23,12 @@ class Known:
     value: Any
 
 
+class Joined(str):
+    """Text with values in it. It prints with their markup, and compares as `exact`."""
+
+    exact: str
+
+
 class Opaque:
     """The term of an author's dict or of a folder: its members have formulas, and it has none."""
 
@@ -117,6 +123,8 @@ def plain(thing: Any) -> Any:
     match thing:
         case Value():
             return thing.raw
+        case Joined():
+            return thing.exact
         case Undefined():
             thing._fail_with_undefined_error()
         case list() | tuple() | range():
@@ -131,6 +139,8 @@ def lift(thing: Any) -> Value:
     match thing:
         case Value():
             return thing
+        case Joined():
+            return known(thing.exact)
         case list() | tuple() | range():
             members = [lift(item) for item in thing]
             return Value([m.raw for m in members], ("list", *(m.term for m in members)), member=thing.__getitem__)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -65,23 +64,14 @@ def _bibtex(front: FrontMatter, title: str, release_id: str) -> str:
     return f"@misc{{{re.sub('[^a-z0-9]', '', ''.join(words).lower()) or 'report'},\n{lines}}}"
 
 
-def _byline(page: Page, anonymous: bool) -> FrontMatter:
-    """The front matter as plain text, with only such addresses as are safe to link."""
-    front, plain = page.front, page.slots.plain
-    if anonymous:
-        front = replace(front, authors=(), doi="", url="")
-    authors = [replace(a, url=a.url if urlsplit(a.url).scheme in ("http", "https") else "") for a in front.authors]
-    return replace(front, authors=tuple(authors), date=plain(front.date), description=plain(front.description))
-
-
 def document(
     page: Page, pages: Sequence[Page], article: Article, review: Review, extras: Mapping[str, Any], anonymous: bool
 ) -> str:
     """`extras` has the author's `sheets` and `scripts`, and says whether the site comes `with_evidence`."""
-    front = _byline(page, anonymous)
+    front = replace(page.front, authors=(), doi="", url="") if anonymous else page.front
     sheets = ["base.css", "article.css", "print.css", *["math.css"] * page.has_math]
     sections = [label for label in page.labels.values() if label.kind == "Section" and label.level <= 2]
-    navigation = [(other.name, other.slots.plain(other.front.nav) or other.title) for other in pages]
+    navigation = [(other.name, other.front.nav or other.title) for other in pages]
     summary = front.description or page.text(page.heading[1]) or page.text(page.heading[2])
     return (
         _templates()
