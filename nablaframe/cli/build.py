@@ -1,6 +1,8 @@
 """`nablaframe build`."""
 
 import argparse
+import atexit
+import gc
 import json
 import sys
 from dataclasses import asdict
@@ -20,6 +22,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    # A build is short and makes little garbage. Searching for it, as it runs and at exit, took a tenth of the time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
     from nablaframe.evidence.layout import is_bookkeeping, shown
     from nablaframe.publish.anonymous import ARCHIVE
     from nablaframe.publish.build import Options, build

@@ -8,7 +8,7 @@ from nablaframe.evidence import Release
 from nablaframe.evidence.layout import source_name
 from nablaframe.publish import anonymous, output, tex, theme
 from nablaframe.publish.article import Article, article_of
-from nablaframe.publish.figures import Palette, custom_script
+from nablaframe.publish.figures import Figure, Palette, custom_script
 from nablaframe.publish.links import style_sheet
 from nablaframe.publish.page import Page
 from nablaframe.publish.report import compose
@@ -35,6 +35,7 @@ class Rendered:
     files: dict[str, bytes | Path] = field(default_factory=dict)
     published: dict[str, None] = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)
+    figures: dict[str, list[Figure]] = field(default_factory=dict)  # by page, as in `pages`
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:
@@ -94,6 +95,7 @@ def render(release: Release, options: Options) -> Rendered:
         extras = {"sheets": sheets, "scripts": scripts, "with_evidence": options.with_evidence}
         html = theme.document(page, report.pages, article, review, extras, options.anonymous)
         site.files[f"{page.name}.html"] = html.encode(errors="replace")
+        site.figures[f"{page.name}.html"] = page.figures
         site.files.update({blob.src: blob.beside() for blob in article.blobs if blob.src})
         shown = (f"{blob.file}#{blob.tensor}" if blob.tensor else blob.file for blob in article.blobs)
         site.published.update(dict.fromkeys([*shown, *page.images]))

@@ -14,6 +14,7 @@ from typing import Any
 from nablaframe.publish.formats import round_decimal
 
 MAX_DEPTH = 200
+MAX_ITEMS = 10_000_000
 _MAX_BITS = 4096
 
 
@@ -121,6 +122,26 @@ def firsts(items: Any) -> list[int]:
     return list(places.values())
 
 
+def _concat(*lists: Any) -> list[Any]:
+    if sum(len(_list(items)) for items in lists) > MAX_ITEMS:
+        raise FormulaError(f"a list has more than {MAX_ITEMS:,} members")
+    return [item for items in lists for item in items]
+
+
+def _with(rows: Any, key: Any, value: Any) -> list[Any]:
+    if isinstance(value, list | dict):
+        raise FormulaError("`with` adds a single value")
+    return [{**row, key: value} for row in _list(rows)]
+
+
+def _each(op: str, items: Any, *arguments: Any) -> list[Any]:
+    """Like `with`, it may not copy a list into every member: nested, that would grow without bound."""
+    if op in ("list", "concat", "if"):
+        raise FormulaError(f"`each` does not take `{op}`")
+    function = _simple(op)
+    return [function(item, *arguments) for item in _list(items)]
+
+
 def _simple(op: str) -> Callable[..., Any]:
     if op not in _SIMPLE:
         raise FormulaError(f"{_shown(op)} is not an operation")
@@ -157,7 +178,7 @@ _SIMPLE: dict[str, Callable[..., Any]] = {
     "list": lambda *items: list(items),
     "get": _get,
     "slice": lambda items, start, stop: _list(items)[start:stop],
-    "concat": lambda *lists: [item for items in lists for item in _list(items)],
+    "concat": _concat,
     "reverse": lambda items: _list(items)[::-1],
     "len": len,
     "min": lambda values: min(_ordered(_filled(values))),
@@ -170,11 +191,11 @@ _SIMPLE: dict[str, Callable[..., Any]] = {
     "all": lambda values: all(_list(values)),
     "sort": lambda items, path, descending: [items[i] for i in ranking(items, path, descending)],
     "unique": lambda items: [items[i] for i in firsts(items)],
-    "with": lambda rows, key, value: [{**row, key: value} for row in _list(rows)],
+    "with": _with,
 }
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **_SIMPLE,
-    "each": lambda op, items, *arguments: [_simple(op)(item, *arguments) for item in _list(items)],
+    "each": _each,
     "where": lambda items, *test: [items[i] for i in matching(items, *test)],
     "unless": lambda items, *test: [items[i] for i in matching(items, *test, keep=False)],
 }

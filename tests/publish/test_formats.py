@@ -50,6 +50,8 @@ def test_the_default_format_keeps_three_digits(number):
         ["*", "a", 10**9],
         ["**", 10, 10**9],
         ["max", ["ev", 0]],
+        ["each", "list", ["ev", 0], ["ev", 0]],
+        ["with", ["list", {}], "key", ["ev", 0]],
     ],
 )
 def test_a_bad_formula_is_refused(formula):
