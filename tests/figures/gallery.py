@@ -125,6 +125,7 @@ data: names.json
 mark: table
 columns: [name, score, count]
 formats: {score: pct}
+labels: {count=9007199254740993: Many}
 """,
 }
 NAMES = ["</script><b>x</b>", "=1+1", "a \\| b, *c*", "{{ 1 }}", "Llama-3.1-70B-Instruct", "model 10", "model 9", "é"]

@@ -58,6 +58,14 @@ def test_formulas(run):
     assert results == [pytest.approx(value, rel=1e-15) if type(value) is float else value for _, _, value in cases]
 
 
+def test_a_condition_is_shown_as_written_and_with_its_values(run):
+    losses = ["each", "get", ["where", ["ev", 0], ["list", "run", "kind"], "==", "ours"], "loss"]
+    rows = [{"run": {"kind": kind}, "loss": loss} for kind, loss in (("ours", 1), ("base", 9), ("ours", 2))]
+    function = "([formula, inputs]) => [describe(formula, ['a', 'b']), worked(formula, inputs)]"
+    texts = run(function, [["<", ["mean", losses], ["*", 2, ["ev", 1]]], [rows, 4]])
+    assert texts == ['mean(a[run.kind == "ours"].loss) < (2 * b)', "1.5 < (2 * 4)"]
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -81,7 +81,8 @@ class Figure:
         self.panels = ordered_keys(v for trace in self.traces for v in trace.values(d.facet)) if d.facet else ("",)
         self._axes = {name: axes.axis_of(name, scales[name], d, self.groups, self.series) for name in d.axes}
         _refuse(list(self._faults()))
-        self.plotter = Plotter(self._axes, d.formats, axes.bin_edges(self.traces, self._axes["x"]), self._labelled())
+        edges = axes.bin_edges(self.traces, self._axes["x"])
+        self.plotter = Plotter(self._axes, d.formats, d.labels, edges, self._labelled())
 
     def axis(self, name: str) -> axes.Axis:
         return self._axes[name]

@@ -8,7 +8,7 @@ from typing import Any
 
 from nablaframe.publish.figures.axes import Axis
 from nablaframe.publish.figures.groups import Datum, Group
-from nablaframe.publish.figures.keys import key_of
+from nablaframe.publish.figures.keys import is_number, key_of
 from nablaframe.publish.figures.layers import PLACEHOLDER
 from nablaframe.publish.formats import format_value
 
@@ -67,6 +67,7 @@ class Plotter:
 
     axes: Mapping[str, Axis]
     formats: Mapping[str, str]
+    labels: Mapping[str, str]
     edges: tuple[float, ...]
     labelled: frozenset[str]
 
@@ -88,6 +89,12 @@ class Plotter:
     def format_of(self, group: Group) -> str:
         trace = group.trace
         return self.formats.get(trace.measured, self.axes["color" if trace.column.value else trace.along].format)
+
+    def entry_text(self, field: str, value: Any) -> str:
+        """A number is renamed only as `field=number`: a bare `0` among the labels may mean another field's."""
+        key = key_of(value)
+        label = self.labels.get(f"{field}={key}", None if is_number(value) else self.labels.get(key))
+        return text_of(value, self.formats.get(field, "")) if label is None else label
 
     def _point(self, group: Group, datum: Datum, along: Any) -> Point | None:
         trace = group.trace
@@ -136,5 +143,5 @@ class Plotter:
             for j, field in enumerate(group.trace.layer.show):
                 value, ref = datum.record[field]
                 if value is not None:
-                    text = text_of(value, self.formats.get(field, ""))
+                    text = self.entry_text(field, value)
                     yield Mark(f"{group.key}/{i}/{j}", "entry", "", "", (), ref or datum.record.origin, text)

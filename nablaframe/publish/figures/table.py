@@ -49,11 +49,11 @@ def _context(figure: "Figure", group: Group) -> Cells:
 
 
 def _listed(figure: "Figure") -> Iterator[Cells]:
-    labels, formats = figure.declaration.labels, figure.declaration.formats
+    labels = figure.declaration.labels
     for group in figure.groups:
         for datum in group.data:
             yield _context(figure, group) | {
-                field_label(field, labels): text_of(datum.record[field].value, formats.get(field, ""))
+                field_label(field, labels): figure.plotter.entry_text(field, datum.record[field].value)
                 for field in group.trace.layer.show
             }
 

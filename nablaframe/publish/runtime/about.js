@@ -19,11 +19,11 @@ export function fieldLabel(spec, field) {
   return own(spec.labels, field) ?? field.replaceAll("_", " ");
 }
 
-/** @param {Spec} spec @param {string} field @param {Json} value @param {string} fallback A format. @returns {string} */
-export function valueLabel(spec, field, value, fallback = "") {
+/** @param {Spec} spec @param {string} field @param {Json} value @returns {string} */
+export function valueLabel(spec, field, value) {
   const named =
     own(spec.labels, `${field}=${keyOf(value)}`) ?? (isNumber(value) ? null : own(spec.labels, keyOf(value)));
-  return named ?? format(value, own(spec.formats, field) ?? fallback);
+  return named ?? format(value, own(spec.formats, field));
 }
 
 /** @param {Spec} spec @param {Trace} trace @returns {string} */

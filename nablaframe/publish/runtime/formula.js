@@ -167,15 +167,41 @@ export function evaluate(formula, inputs) {
   return applyOperation(op, values);
 }
 
+const INFIX = /^(\W+|in|and|or)$/;
+
 /** The formula as one would write it. @param {Json} formula @param {string[]} names @returns {string} */
 export function describe(formula, names, nested = false) {
   if (!Array.isArray(formula)) return fullText(formula);
   const [op, ...rest] = formula;
   if (op === "ev") return names[rest[0]];
-  if (rest.length === 2 && /^(\W+|in|and|or)$/.test(op)) {
-    const text = rest.map((side) => describe(side, names, true)).join(` ${op} `);
-    return nested ? `(${text})` : text;
+  const operands = rest.map((argument) => describe(argument, names, true));
+  if (op === "get") return `${operands[0]}[${operands[1]}]`;
+  if (op === "each" && rest[0] === "get") return `${operands[1]}.${rest[2]}`;
+  if (op === "where" || op === "unless") {
+    const test = [rest[1].slice(1).join(".") || "item", ...(rest[2] === "bool" ? [] : [rest[2]]), ...operands.slice(3)];
+    return `${operands[0]}[${op === "unless" ? "not " : ""}${test.join(" ")}]`;
   }
+  if (rest.length === 2 && INFIX.test(op)) return nested ? `(${operands.join(` ${op} `)})` : operands.join(` ${op} `);
   const inner = rest.map((argument) => describe(argument, names)).join(", ");
   return op === "list" ? `[${inner}]` : `${op}(${inner})`;
+}
+
+/**
+ * The formula with all but its last steps worked out, as in `0.12 < 0.62` or `mean([1, 3])`.
+ * @param {Json} formula @param {Json[]} inputs
+ */
+export function worked(formula, inputs) {
+  /** @type {string[]} */
+  const texts = [];
+  /** @param {Json} part @param {boolean} isTop @returns {Json} */
+  const reduced = (part, isTop) => {
+    if (!Array.isArray(part)) return part;
+    const [op, ...rest] = part;
+    const isLogic = op === "not" || INFIX.test(op);
+    if (isLogic || (isTop && op !== "ev" && rest.length === 1)) {
+      return [op, ...rest.map((argument) => reduced(argument, ["not", "and", "or"].includes(op)))];
+    }
+    return ["ev", texts.push(fullText(evaluate(part, inputs), 200)) - 1];
+  };
+  return describe(reduced(formula, true), texts);
 }

@@ -3,7 +3,7 @@
 import { all, button, html } from "./dom.js";
 import { embeddedName, manifestEntry, resolveRef } from "./evidence.js";
 import { fullText } from "./format.js";
-import { describe, evaluate, truthy } from "./formula.js";
+import { describe, evaluate, truthy, worked } from "./formula.js";
 import { formulaOf, PROSE } from "./prose.js";
 import { aboutFile, code, downloadEmbedded, facts } from "./provenance.js";
 import { parseRef, splitRefs } from "./refs.js";
@@ -38,7 +38,7 @@ function closeInspector() {
 async function aboutValues({ formula, lines = [], isClaim }, refs) {
   const results = await Promise.allSettled(refs.map(resolveRef));
   const texts = results.map((result) =>
-    result.status === "fulfilled" ? fullText(result.value) : result.reason.message,
+    result.status === "fulfilled" ? fullText(result.value, 100) : result.reason.message,
   );
   const shown = lines.map(([name, text]) => /** @type {[string, string]} */ ([name, text]));
   if (refs.length === 1 && formula === undefined) {
@@ -62,7 +62,6 @@ async function aboutValues({ formula, lines = [], isClaim }, refs) {
   const values = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
   const isWhole = formula !== undefined && values.length === refs.length;
   const outcome = isWhole ? evaluate(formula, values) : undefined;
-  const brief = names.map((name, i) => (texts[i].length <= 24 ? texts[i] : name));
   const verdict = truthy(outcome)
     ? html("span", { class: "nf-good" }, "✓ It holds.")
     : html("span", { class: "nf-bad" }, "✗ It does not hold.");
@@ -70,7 +69,7 @@ async function aboutValues({ formula, lines = [], isClaim }, refs) {
     ...shown,
     isWhole && (isClaim ? ["Verdict", verdict] : ["Full value", code(fullText(outcome))]),
     formula !== undefined && [isClaim ? "Condition" : "Formula", code(describe(formula, names).slice(0, 1000))],
-    isWhole && isClaim && ["With values", code(describe(formula, brief).slice(0, 1000))],
+    isWhole && ["With values", code(worked(formula, values).slice(0, 1000))],
     [formula === undefined ? "Values" : "Inputs", html("ul", {}, ...inputs), more],
   ]);
 }

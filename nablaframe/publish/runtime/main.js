@@ -48,11 +48,6 @@ function openAddress(figures) {
   });
 }
 
-/** @param {PageFigure | undefined} figure */
-function scrollToFigure(figure) {
-  figure?.root.closest("figure")?.scrollIntoView();
-}
-
 /** @param {PageFigure[]} figures */
 async function drawAll(figures) {
   const widths = figures.map(({ root }) => root.clientWidth || undefined); // read together: each read costs a layout
@@ -78,7 +73,7 @@ function keepCurrent(figures) {
   addEventListener("hashchange", () => {
     const opened = openAddress(figures);
     for (const figure of opened) figure.draw();
-    scrollToFigure(opened[0]);
+    opened[0]?.root.closest("figure")?.scrollIntoView();
   });
 }
 
@@ -94,7 +89,9 @@ async function start() {
   keepCurrent(figures);
   await drawAll(figures);
   const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
-  if (arrival?.type === "navigate") scrollToFigure(first); // a reload keeps its place
+  // Drawing has moved whatever the address points at. A reload keeps its own place.
+  if (arrival?.type === "navigate")
+    (first?.root.closest("figure") ?? document.querySelector(":target"))?.scrollIntoView();
   document.documentElement.dataset.figures = "drawn";
 }
 

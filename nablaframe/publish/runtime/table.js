@@ -1,8 +1,8 @@
 /** A declared table, which a reader can sort by any column. */
 
-import { fieldLabel } from "./about.js";
-import { button, html, own } from "./dom.js";
-import { format, isNumber } from "./format.js";
+import { fieldLabel, valueLabel } from "./about.js";
+import { button, html } from "./dom.js";
+import { isNumber } from "./format.js";
 import { inspectElement } from "./inspector.js";
 import { cellReader } from "./rows.js";
 
@@ -53,7 +53,7 @@ export function drawTable(spec, { canvas, groups, state, set }) {
     const entries = cells.map((cell, j) => {
       const { value, ref } = cell(record);
       const mark = { "data-mark": "entry", "data-key": `${key}/${j}`, "data-ev": ref || record.origin };
-      const text = format(value, own(spec.formats, trace.show[j]));
+      const text = valueLabel(spec, trace.show[j], value);
       return html("td", { class: classes[j], ...(value === null ? {} : mark) }, text);
     });
     body.append(html("tr", {}, ...entries));
