@@ -4,15 +4,17 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nablaframe.errors import Finding
 from nablaframe.evidence.data import strict_json
 from nablaframe.evidence.layout import printable, shown
 
 if TYPE_CHECKING:
     from nablaframe.evidence.recomputing import Recomputed
+    from nablaframe.evidence.verification import Verification
 
 _SHOWN = 10  # changes for each result; --json has them all
 
@@ -32,13 +34,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nablaframe.evidence.verification import verify
-
     names = args.recompute
     if args.path is None and names and Path(names[-1], "evidence").is_dir():  # as in `verify --recompute DIR`
         args.path = Path(names.pop())
-    result = verify(args.path or Path(), args.expect)
+    result = _verify(args.path or Path(), args.expect)
     recomputed: list[Recomputed] = []
+    if names is not None and result.ok and result.release is None:
+        remedy = "Ask for the report folder, or for a site that was built --with-evidence."
+        result = replace(result, findings=(Finding(str(args.path or "."), "has no release to recompute.", remedy),))
     if names is not None and result.release:
         from nablaframe.evidence.recomputing import recompute
 
@@ -62,6 +65,17 @@ def run(args: argparse.Namespace) -> int:
     return int(not ok)
 
 
+def _verify(path: Path, expect: str | None) -> "Verification":
+    if not path.is_dir() or (path / "index.html").exists():  # else the page reader would only slow the start
+        from nablaframe.audit.pages import is_published, verify_published
+
+        if is_published(path):
+            return verify_published(path, expect)
+    from nablaframe.evidence.verification import verify
+
+    return verify(path, expect)
+
+
 def _print_recomputed(recomputed: list["Recomputed"], ran: bool) -> None:
     for item in recomputed:
         first, *rest = item.detail.split("\n")
@@ -71,6 +85,4 @@ def _print_recomputed(recomputed: list["Recomputed"], ran: bool) -> None:
         for line in (*rest, *map(str, listed[:_SHOWN]), *more):
             print(f"    {printable(line)}")
     counts = ", ".join(f"{count:,} {status}" for status, count in Counter(item.status for item in recomputed).items())
-    print(
-        f"Recomputed: {counts or 'nothing'}." if ran else "Nothing was recomputed, since the release does not verify."
-    )
+    print(f"Recomputed: {counts or 'nothing'}." if ran else "Nothing was recomputed.")

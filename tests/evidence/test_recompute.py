@@ -105,3 +105,14 @@ def test_a_release_without_its_scripts_recomputes_from_their_stored_text(measure
 def test_a_damaged_release_runs_nothing(measured):
     measured.edit("evidence/results/mean.json", "3.0", "4.0")
     assert recomputed(measured, status=1) == {}
+
+
+def test_a_published_site_recomputes_and_a_bare_page_says_why_not(empty, tmp_path):
+    empty.write("site/index.md", "# Title\n\nThe loss is {{ ev.strict.loss }}.\n")
+    run(empty, DRIFTING)
+    empty.ok("build", "--with-evidence", "--out", tmp_path / "published")
+    assert set(recomputed(empty, tmp_path / "published").values()) == {"identical"}
+    page = tmp_path / "published/index.html"
+    empty.ok("verify", page)
+    assert "not the expected" in empty.fails("verify", page, "--expect", "0" * 12)
+    assert "has no release to recompute" in empty.fails("verify", page, "--recompute")
