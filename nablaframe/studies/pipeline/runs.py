@@ -19,6 +19,7 @@ from nablaframe.training.trainer import train
 from nablaframe.zoo import load_task
 
 SMALL_WEIGHTS = 2**20  # Bytes. A seed that is left out keeps its weights only if they are smaller.
+STOPPED_EARLY = {"two-hop-decoys": 10_000}  # The variant is there to show what happens in the first half of training.
 
 
 def checkpoints(task: str, seed: int) -> Run:
@@ -26,7 +27,7 @@ def checkpoints(task: str, seed: int) -> Run:
     folder = evidence_folder().parent / run_name(task, seed)
     # The tag tells backup tools, and `verify --recompute`, not to copy the checkpoints.
     write_atomic(folder.parents[1] / "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n")
-    train(load_task(task), seed, folder)
+    train(load_task(task), seed, folder, STOPPED_EARLY.get(task))
     return Run(folder)
 
 
@@ -52,7 +53,7 @@ def missing_runs() -> Jobs:
 def add_run(name: str, seed: int) -> None:
     task, run = load_task(name), checkpoints(name, seed)
     final, started = accuracy(load(run.folder), task, ACCURACY_WINDOWS), time.process_time()
-    rows = [{"step": step, **measure_checkpoint(run.checkpoint(step), task)} for step in task.recipe.checkpoints]
+    rows = [{"step": event.step, **measure_checkpoint(run.checkpoint(event.step), task)} for event in run.events()]
     timeline = {"accuracy": final, "cpu_seconds": round(time.process_time() - started, 1), "checkpoints": rows}
     files = {file: (run.folder / file).read_bytes() for file in ("run.json", "events.jsonl", "config.json")}
     weights = (run.folder / "model.safetensors").read_bytes()

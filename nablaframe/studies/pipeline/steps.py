@@ -11,6 +11,7 @@ from pathlib import Path
 from nablaframe import evidence_folder
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence import script_status
+from nablaframe.files import write_atomic
 
 Jobs = dict[str, Callable[[], object]]
 """By title. A job is picklable, and records what it makes before it returns."""
@@ -29,15 +30,23 @@ def script(name: str, *needs: str) -> Step:
     path = Path(__file__).parents[1] / f"{name}.py"
 
     def pending() -> Jobs:
-        return {} if script_status(evidence_folder().parent, path).up_to_date else {name: partial(_run_script, name)}
+        done = script_status(evidence_folder().parent, path).up_to_date and not _unfinished(name).exists()
+        return {} if done else {name: partial(_run_script, name)}
 
     return Step(name, needs, pending)
 
 
+def _unfinished(name: str) -> Path:
+    """A script that dies between two results leaves nothing stale behind, so this file remembers it."""
+    return evidence_folder().parent / "runs" / f"{name}.unfinished"
+
+
 def _run_script(name: str) -> None:
+    write_atomic(_unfinished(name), b"")
     done = subprocess.run([sys.executable, "-m", f"nablaframe.studies.{name}"], cwd=evidence_folder().parent)
     if done.returncode:
         raise UserError.at(f"nablaframe/studies/{name}.py", f"it failed with exit status {done.returncode}.")
+    _unfinished(name).unlink()
 
 
 def bring_up_to_date(steps: Sequence[Step], names: Sequence[str], executor: Executor) -> int:
@@ -47,8 +56,8 @@ def bring_up_to_date(steps: Sequence[Step], names: Sequence[str], executor: Exec
     started: set[str] = set()
     failures: list[Finding] = []
     while True:
-        for step in list(waiting.values()) if not failures else []:
-            if any(need in waiting for need in step.needs):
+        for step in list(waiting.values()):
+            if failures or any(need in waiting for need in step.needs):
                 continue
             jobs = step.pending()
             for title in [title for title in jobs if title not in started]:

@@ -1,0 +1,42 @@
+"""The release's runs are tied to today's code: their first steps retrain, and their last checkpoint measures the same."""
+
+import json
+from concurrent.futures import Executor
+from pathlib import Path
+
+import pytest
+
+from nablaframe.evidence import leaves
+from nablaframe.model import load
+from nablaframe.studies.pipeline import plan
+from nablaframe.studies.pipeline.steps import bring_up_to_date
+from nablaframe.studies.pipeline.timeline import measure_checkpoint
+from nablaframe.training.replay import replay
+from nablaframe.zoo import TASKS, load_task
+
+RUNS = Path(__file__).parents[2] / "evidence" / "runs"
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_first_steps_retrain(task):
+    outcome = replay(RUNS / task / "seed-0", steps=load_task(task).recipe.checkpoints[1])
+    assert outcome.agrees and outcome.step >= 20, outcome.message
+
+
+@pytest.mark.parametrize(
+    "weights", sorted(RUNS.glob("*/*/model.safetensors")), ids=lambda path: "/".join(path.parts[-3:-1])
+)
+def test_the_last_checkpoint_measures_as_recorded(weights):
+    recorded = json.loads(weights.with_name("timeline.json").read_text())["checkpoints"][-1]
+    measured = measure_checkpoint(load(weights.parent), load_task(weights.parents[1].name))
+    expected = dict(leaves(recorded))
+    found = dict(leaves(json.loads(json.dumps({"step": recorded["step"], **measured}))))
+    assert found == pytest.approx(expected, abs=0.01)
+
+
+def test_the_release_lacks_nothing():
+    class Refuses(Executor):
+        def submit(self, job):
+            raise AssertionError(f"`nablaframe measure` has work to do: {job}")
+
+    assert bring_up_to_date(plan.STEPS, [], Refuses()) == 0
