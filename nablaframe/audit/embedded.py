@@ -26,7 +26,7 @@ def hashed_name(file: str, tensor: str | None) -> str:
 
 def sealed_hash(manifest: Manifest, file: str, tensor: str | None) -> str | None:
     entry = manifest.files.get(file, {})
-    return (entry if tensor is None else entry.get("tensors", {}).get(tensor, {})).get("sha256")  # type: ignore[no-any-return]
+    return (entry if tensor is None else entry.get("tensors", {}).get(tensor, {})).get("sha256")
 
 
 class Embedded:
