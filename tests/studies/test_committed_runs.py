@@ -1,4 +1,4 @@
-"""The release's runs are tied to today's code: their first steps retrain, and their last checkpoint measures the same."""
+"""Today's code retrains the committed runs' first steps, and measures their last checkpoints as recorded."""
 
 import json
 from concurrent.futures import Executor

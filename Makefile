@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: report test test-peers lint recompute bench lock chromium
+
+report: .venv/.installed
+	$(BIN)/python build.py
+
+test: .venv/.installed node_modules/.installed chromium
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+# Against PyTorch, TransformerLens and SAELens.
+test-peers: .venv/.peers
+	$(BIN)/pytest -q tests/peers
+
+lint: .venv/.installed node_modules/.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent lint
+
+recompute: .venv/.installed
+	$(BIN)/nablaframe verify --recompute
+
+bench: .venv/.peers chromium
+	for name in training patching dictionaries verify figures build; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+lock: .venv/.installed
+	$(BIN)/uv pip compile pyproject.toml --extra measure --extra audit --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet -o requirements.lock
+
+chromium: .venv/.installed
+	$(BIN)/python -m nablaframe.audit.install
+
+.venv/.installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile -r requirements.lock
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation -e .
+	touch $@
+
+.venv/.peers: .venv/.installed requirements-peers.txt
+	$(BIN)/pip install --quiet --no-compile -c requirements.lock -r requirements-peers.txt
+	touch $@
+
+node_modules/.installed: package-lock.json
+	npm ci --silent
+	touch $@
