@@ -3,7 +3,7 @@
 from nablaframe import add_outcome
 from nablaframe.studies.pipeline.catalog import Catalog
 
-RESULTS = ("removal", "formation")
+RESULTS = ("edges", "removal", "steering", "formation", "neuron_reuse", "tuned_neurons")
 
 catalog = Catalog()
 rows = []

@@ -25,7 +25,7 @@ STEPS = (
     script("gate_edits", "selection"),
     script("gate_crystals", "selection"),
     *dictionary_steps.STEPS,
-    script("bars", "removal", "formation"),
+    script("bars", "edges", "removal", "steering", "formation", "neuron_reuse", "tuned_neurons"),
 )
 
 
