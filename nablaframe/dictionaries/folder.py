@@ -104,7 +104,9 @@ def _read_config(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise UserError.at(path, "no such file.", f"Give a folder that holds {CONFIG} and {WEIGHTS}.")
     given = read_object(path)
-    config = {"architecture": "standard", **(given.get("metadata") or {}), **given}
+    if not isinstance(metadata := given.get("metadata") or {}, dict):
+        raise UserError.at(f"{path}: metadata", "it should be a JSON object.")
+    config = {"architecture": "standard", **metadata, **given}
     findings = [
         Finding(f"{path}: {key}", f"{config[key]!r} is not supported.", f"Only {' or '.join(map(repr, values))} is.")
         for key, values in SUPPORTED.items()

@@ -31,7 +31,7 @@ def _cut(bits: Ints, count: int, k: int) -> int:
 
     Positive floats are ordered as their bits are, so this bisects integers, and each count is a few vector operations.
     """
-    top = np.int32(0)
+    top: Any = np.int32(0)
     for index in range(count):
         top = max(top, bits[index])
     low, high, trial = 1, top + 1, max(1, top - (1 << 24))  # First a quarter of the largest.

@@ -36,7 +36,7 @@ def measure(subject: Subject, place: Planted) -> tuple[Row, list[Row]]:
         place.samples()["fit"],
         (transcoder.site.reads, transcoder.site.writes),
     )
-    bench, edits, edited = Bench(model, swaps), dict[Hashable, list[Edit]](), {}
+    bench, edits, edited = Bench(model, swaps), dict[Hashable, list[Edit]](), dict[Hashable, float]()
     for name in STEERED:
         sets, codes = namings[name].sets(place.variable), bench.codes(bases[name])
         choices = {(name, "all"): np.ones(codes.shape, bool)} | {

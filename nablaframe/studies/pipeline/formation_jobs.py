@@ -3,9 +3,11 @@
 import time
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
 from nablaframe import evidence_folder, record_folder
 from nablaframe.meters.envelopes import read_name
@@ -44,7 +46,7 @@ def add_names(name: str, seed: int, first: int, last: int) -> None:
     neurons = [Neurons(block) for block in range(task.model.layers)]
     namings = [name_units(run.checkpoint(step), samples(name), neurons) for step in steps]
     best = [BestNames.of(each) for each in namings]
-    tensors = {  # Each is [checkpoint, block, neuron].
+    tensors: dict[str, NDArray[Any]] = {  # Each is [checkpoint, block, neuron].
         "description": np.array([each.description for each in best], np.uint8),
         "value": np.array([each.value for each in best], np.uint8),
         "f1": np.array([each.f1 for each in best], np.float32),
