@@ -14,7 +14,7 @@ from nablaframe.publish.figures.palette import COLORS, DASHES, SHAPES, SIZES, St
 MAX_OPTIONS = 10_000
 _FIGURE_KEYS = (
     *("id", "title", "caption", "description", "wide", "height", "illustration", "layers", "facet", "controls"),
-    *("axes", "labels", "formats", "styles", "script", "reads", "loads", "cases"),
+    *("axes", "labels", "formats", "styles", "script", "reads", "loads", "cases", "state"),
 )
 _NAME = re.compile(r"[A-Za-z][\w-]*")
 _FILTER = re.compile(r"(pct|points|digits|sig|sci)(?:\((\d{1,2})\))?")
@@ -69,6 +69,7 @@ class Declaration:
     reads: Mapping[str, Source]
     loads: Mapping[str, Source]
     cases: Source | None
+    state: tuple[str, ...]
 
     @property
     def is_table(self) -> bool:
@@ -107,6 +108,7 @@ def declare(text: str, file: str, line: int) -> Declaration:
         reads={name: read_source(reads, name) for name in reads.names()},
         loads={name: read_source(loads, name) for name in loads.names()},
         cases=read_source(block, "cases") if "cases" in block else None,
+        state=block.texts("state"),
     )
     _check(declaration, block)
     if block.findings:
@@ -128,7 +130,7 @@ def _check(declaration: Declaration, block: Block) -> None:
         if not declaration.layers and not declaration.cases:
             block.require("description", "Say what the figure shows, for readers without scripts.")
         return
-    for key in ("reads", "loads", "cases"):
+    for key in ("reads", "loads", "cases", "state"):
         if key in block:
             block.fault(key, f"`{key}` is for a figure with a `script`.", "A chart names its evidence in `data`.")
     if not all(control.filters for control in declaration.controls):

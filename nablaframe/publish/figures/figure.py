@@ -111,6 +111,8 @@ class Figure:
         """What is wrong with the state that a link asks for, if anything."""
         controls = {control.name: control for control in self.controls}
         for name, option in parse_qsl(query, keep_blank_values=True):
+            if name in self.declaration.state:
+                continue
             if name not in controls:
                 return f"the figure has no control `{name}`. {suggest(name, controls)}".strip()
             if option not in controls[name].options:

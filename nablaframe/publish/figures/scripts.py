@@ -11,6 +11,7 @@ from nablaframe.publish.figures.block import suggest
 from nablaframe.publish.figures.declaration import Declaration
 
 RUNTIME = Path(__file__).parents[1] / "runtime"
+_PACKAGE, _SHIPPED = Path(__file__).resolve().parents[2], "nablaframe/"
 _IMPORT = re.compile(r"""^import \{[^}]*\} from ["']\./([\w/-]+\.js)["'];?$\n?""", re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 _DOC_COMMENT = re.compile(r"^ */\*\*(?:[^*]|\*(?!/))*\*/\n", re.MULTILINE)
@@ -28,10 +29,18 @@ def runtime_style() -> str:
 
 
 def custom_script(report: Path, declaration: Declaration) -> str:
-    """The declaration's script, from the report's figures/ folder, with those that it imports."""
+    """The declaration's script, from the report's figures/ folder or from Nablaframe, with those that it imports."""
     name = declaration.script or ""
-    text = _joined(report.resolve() / "figures", name, declaration.at)
+    is_shipped = name.startswith(_SHIPPED) and name.endswith(".js")
+    folder, file = (_PACKAGE, name.removeprefix(_SHIPPED)) if is_shipped else (report.resolve() / "figures", name)
+    text = _joined(folder, file, declaration.at)
     return _inline(f"Nablaframe.nextScript({json.dumps(name)});\n{text}")
+
+
+def shipped_text(name: str) -> str | None:
+    """Markdown that comes with Nablaframe, such as `nablaframe/viewer/figures.md`; None for any other name."""
+    is_shipped = name.startswith(_SHIPPED) and name.endswith(".md")
+    return _read(_PACKAGE, name.removeprefix(_SHIPPED), "") if is_shipped else None
 
 
 def _joined(folder: Path, name: str, at: str) -> str:
