@@ -44,6 +44,8 @@ class Chart:
             if problem := self._misdrawn(mark, seen, frames.get(seen.panel)):
                 yield f"{subject(mark)} {problem}."
         shown = [seen for _, seen in self.matched]
+        for place, frame in frames.items():
+            yield from self._stray_symbols(frame.panel, [seen for seen in shown if seen.panel == place])
         yield from labels.check_series(self.figure, self.drawing, shown)
         if self.figure.declaration.is_table and shown:
             yield from labels.check_table(self.figure, self.drawing, shown)
@@ -64,7 +66,6 @@ class Chart:
                 yield f"The {name} axis {error}."
         if len(rulers) == len(axes):
             frames[place] = Frame(panel, axes, rulers)
-            yield from self._stray_symbols(panel, [seen for _, seen in self.matched if seen.panel == place])
 
     def _stray_symbols(self, panel: SeenPanel, marks: Sequence[SeenMark]) -> Iterator[str]:
         """A symbol reads as a measurement, so one that is no mark must sit on a line's point."""

@@ -1,8 +1,10 @@
 """Axes as a reader uses them: from the tick labels on the screen, and from nothing that the page's code says."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -18,6 +20,7 @@ TOLERANCE = 1.5  # pixels
 Floats = NDArray[np.float64]
 _NUMBER = re.compile(r"([+-]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e-?\d{1,3})?)([%kM]?)")
 _POWERS = {"": 0, "%": -2, "k": 3, "M": 6}
+_DATES = ("%Y", "%b %Y", "%d %b %Y", "%d %b %Y %H:%M", "%d %b %Y %H:%M:%S")
 
 
 class Unreadable(Exception):
@@ -93,6 +96,20 @@ def number_ruler(ticks: tuple[Label, ...], is_log: bool, in_points: bool) -> Num
     return ruler
 
 
+def _in_seconds(ticks: Sequence[Label]) -> Iterator[Label]:
+    """Dates as seconds since 1970. A bare time is on the day of the tick before it."""
+    day = ""
+    for tick in ticks:
+        text = f"{day} {tick.text}" if re.fullmatch(r"[\d:]+:\d\d", tick.text) else tick.text
+        day, moment = " ".join(text.split()[:3]), None
+        for pattern in _DATES:
+            with suppress(ValueError):
+                moment = datetime.strptime(text, pattern).replace(tzinfo=UTC)
+        if moment is None:
+            raise Unreadable(f"has the tick label {quoted(tick.text)}, which is no date")
+        yield replace(tick, text=f"{moment.timestamp():.0f}")
+
+
 def _ticked(texts: list[str], labels: list[str], used: Sequence[int]) -> list[int]:
     """The category of each tick. An axis labels those in use, or every n-th, or some in their order."""
     if [labels[i] for i in used] == texts:
@@ -133,4 +150,6 @@ def declared_ruler(ticks: tuple[Label, ...], axis: Axis, used: set[Any]) -> Rule
     """`used` holds the categories that marks stand on."""
     if axis.scale == "category":
         return category_ruler(ticks, axis, used)
+    if axis.scale == "time":
+        return number_ruler(tuple(_in_seconds(ticks)), False, False)
     return number_ruler(ticks, axis.scale == "log", axis.format.endswith("p"))

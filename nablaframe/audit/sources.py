@@ -27,12 +27,16 @@ def without_code(html: str) -> str:
 
 
 def differences(wanted: Sequence[str], found: Sequence[str]) -> Iterator[tuple[int, int, str, str]]:
-    """For each run of pieces that differs: the piece and character where it starts in `found`, and both excerpts."""
+    """For the first places that differ: the piece and character where it starts in `found`, and both excerpts."""
     if wanted == found:
         return
-    runs = [run for run in SequenceMatcher(None, wanted, found).get_opcodes() if run[0] != "equal"]
-    for _, a, a_end, b, b_end in runs[:_LISTED]:
-        old, new = "".join(wanted[a:a_end]), "".join(found[b:b_end])
+    pairs: list[tuple[int, str, str]] = []
+    for change, a, a_end, b, b_end in SequenceMatcher(None, wanted, found).get_opcodes():
+        if a_end - a != b_end - b:
+            pairs.append((b, "".join(wanted[a:a_end]), "".join(found[b:b_end])))
+        elif change != "equal":
+            pairs += zip(range(b, b_end), wanted[a:a_end], found[b:b_end], strict=True)
+    for b, old, new in [pair for pair in pairs if pair[1] != pair[2]][:_LISTED]:
         same = next((i for i, (x, y) in enumerate(zip(old, new, strict=False)) if x != y), min(len(old), len(new)))
         start = max(0, same - _CONTEXT)
         old, new = (quoted("…" * bool(start) + text[start:], 70) if text else "nothing" for text in (old, new))
