@@ -14,6 +14,8 @@ from nablaframe.model import GPT
 from nablaframe.model.gpt import Block
 from nablaframe.model.interface import Floats, Ints
 
+PENALTY_ROWS = 512  # Of a step's rows, which are random. A row's Jacobian costs many times its reconstruction.
+
 
 def train_jacobian(model: GPT, tokens: Ints, block: int, recipe: Recipe = DEFAULT) -> list[Dictionary]:
     """The input's SAE and the output's. Their loss adds the mean absolute Jacobian between their active latents."""
@@ -36,9 +38,10 @@ def _add_gradient(first: Floats, bias: Floats, second: Floats, coders: Sequence[
     decoder, encoder = before.directions.decoder, after.directions.encoder
     sides, gradients = (aligned(2, before.latents, len(bias)) for _ in range(2))
     sides[0], sides[1] = decoder.value @ first, encoder.value @ second.T
-    gates = np.asarray(_gelu_slopes(inputs, first, bias))
-    kernels.jacobian(before.code.ids, before.code.values, after.code.ids, after.code.values, gates, sides, gradients)
-    entries = before.code.ids.size * after.code.ids.shape[1]
+    rows = slice(PENALTY_ROWS)
+    gates, ins, outs = np.asarray(_gelu_slopes(inputs[rows], first, bias)), before.code, after.code
+    kernels.jacobian(ins.ids[rows], ins.values[rows], outs.ids[rows], outs.values[rows], gates, sides, gradients)
+    entries = ins.ids[rows].size * outs.ids.shape[1]
     decoder.gradient += gradients[0] @ first.T / entries
     encoder.gradient += gradients[1] @ second / entries
 
