@@ -160,7 +160,7 @@ function hover(element) {
 
 /**
  * @param {HTMLElement} root
- * @param {number} turn Which of the figure's states this is. What is slow to try is tried on more marks in the first.
+ * @param {number} turn Which of the figure's states this is. What is slow is tried in the first, and now and then.
  */
 export async function readDrawing(root, turn) {
   const [sight, canvas] = [new Sight(), root.querySelector(".nf-canvas") ?? root];
@@ -182,7 +182,7 @@ export async function readDrawing(root, turn) {
   // All positions are read by now, so the page may scroll.
   const shown = [...marks.keys()].filter((i) => !marks[i].veil && (marks[i].text || elements[i] instanceof SVGElement));
   const placed = shown.filter((i) => Number.isFinite(placeOn(elements[i])[1]));
-  for (const i of sampled(placed, turn ? 2 : 200, turn)) {
+  for (const i of turn % 8 ? [] : sampled(placed, turn ? 16 : 200, turn / 8)) {
     marks[i].veil = sight.cover(elements[i], () => placeOn(elements[i]));
   }
   const pointed = placed.filter((i) => ["dot", "bar", "cell", "line"].includes(marks[i].kind));
