@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nablaframe.errors import Finding
+from nablaframe.errors import Finding, UserError
+from nablaframe.publish.figures.dates import read_dates
 from nablaframe.publish.figures.declaration import Declaration
 from nablaframe.publish.figures.groups import Group
 from nablaframe.publish.figures.keys import field_label, is_number, key_label, key_of, ordered_keys
@@ -23,6 +24,7 @@ class Axis:
     free: bool
     categories: tuple[str, ...]
     labels: tuple[str, ...]
+    times: Mapping[str, float]  # on a time axis, each date's seconds since 1970
 
     def position(self, value: Any) -> float | str | None:
         """None for a value that has no place, and so leaves a gap."""
@@ -30,7 +32,25 @@ class Axis:
             return None
         if self.scale == "category":
             return key_of(value)
+        if self.scale == "time":
+            return self.times[key_of(value)]
         return float(value) if math.isfinite(value) else None
+
+
+def times_of(declaration: Declaration, traces: Sequence[Trace]) -> dict[str, float]:
+    """The dates along x, if it is a time axis: by itself where lines or dots stand on dates."""
+    declared = declaration.axes["x"]
+    fits = all(
+        trace.layer.mark == "rule" or (trace.layer.mark in ("line", "dot") and trace.along == "y") for trace in traces
+    )
+    for name, axis in declaration.axes.items():
+        if axis.scale == "time" and (name != "x" or axis.domain or not fits):
+            raise UserError.at(axis.at, "a time axis is the x of lines, dots and rules, and takes no `domain`.")
+    required = declared.scale == "time"
+    if not required and (declared.scale or declared.order or not fits or not is_categorical("x", declaration, traces)):
+        return {}
+    texts = list(dict.fromkeys(key_of(value) for trace in traces for value in trace.values(trace.column.x)))
+    return read_dates(texts, declared.dates, declared.at, required=required) if texts else {}
 
 
 def scale_of(axis: str, declaration: Declaration, traces: Sequence[Trace]) -> str:
@@ -50,7 +70,7 @@ def scale_of(axis: str, declaration: Declaration, traces: Sequence[Trace]) -> st
 def type_faults(traces: Sequence[Trace], scales: Mapping[str, str]) -> Iterator[Finding]:
     for trace in traces:
         layer = trace.layer
-        numeric = [trace.field(axis) for axis, scale in scales.items() if scale != "category"]
+        numeric = [trace.field(axis) for axis, scale in scales.items() if scale in ("linear", "log")]
         if layer.over or trace.column.low or layer.mark in ("bar", "histogram"):
             numeric += [trace.measured, trace.column.low, trace.column.high]
             if scales[trace.along] == "category" and not trace.column.value:
@@ -84,7 +104,12 @@ def _values(axis: str, groups: Sequence[Group]) -> Iterator[tuple[Group, Any]]:
 
 
 def axis_of(
-    axis: str, scale: str, declaration: Declaration, groups: Sequence[Group], series: Mapping[str, str]
+    axis: str,
+    scale: str,
+    declaration: Declaration,
+    groups: Sequence[Group],
+    series: Mapping[str, str],
+    times: Mapping[str, float],
 ) -> Axis:
     """`series` holds each series' label, for an axis whose categories are the series."""
     declared, labels = declaration.axes[axis], declaration.labels
@@ -107,12 +132,13 @@ def axis_of(
         free=declared.free,
         categories=categories,
         labels=tuple(key_label(field, key, labels) if field else series.get(key, key) for key in categories),
+        times=times if scale == "time" else {},
     )
 
 
 def range_faults(name: str, axis: Axis, groups: Sequence[Group], at: str) -> Iterator[Finding]:
     """A value that an axis cannot show would vanish from the page without a word."""
-    if axis.scale == "category" or not (axis.domain or axis.scale == "log"):
+    if axis.scale in ("category", "time") or not (axis.domain or axis.scale == "log"):
         return
     least, most = axis.domain or (math.ulp(0), math.inf)
     slack = 1e-6 * (most - least) if axis.domain and axis.scale == "linear" else 0  # float32 leaves 1.0000001

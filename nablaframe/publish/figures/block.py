@@ -148,9 +148,17 @@ class Block:
         empty = yaml.MappingNode("", [], self._node.start_mark, self._node.end_mark)
         return Block(self._nodes.get(key, empty), self.file, self.first_line, self.findings)
 
-    def children(self, key: str) -> list["Block"]:
+    def children(self, key: str, short_for: str = "") -> list["Block"]:
+        """With `short_for`, an item that is bare text stands for `{short_for: text}`."""
         node = self._nodes.get(key)
         if node is None:
             return []
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        return [Block(item, self.file, self.first_line, self.findings) for item in items]
+        name = yaml.ScalarNode("", short_for)
+        spelled = (
+            yaml.MappingNode("", [(name, item)], item.start_mark, item.end_mark)
+            if short_for and isinstance(item, yaml.ScalarNode)
+            else item
+            for item in items
+        )
+        return [Block(item, self.file, self.first_line, self.findings) for item in spelled]

@@ -29,6 +29,7 @@ class DeclaredAxis:
     domain: tuple[float, ...]
     order: tuple[str, ...]
     free: bool
+    dates: str
     at: str
 
 
@@ -99,7 +100,7 @@ def declare(text: str, file: str, line: int) -> Declaration:
         illustration=block.flag("illustration"),
         layers=read_layers(block),
         facet=block.text("facet"),
-        controls=tuple(map(_control, block.children("controls"))),
+        controls=tuple(map(_control, block.children("controls", short_for="field"))),
         axes={name: _axis(axes.child(name)) for name in ("x", "y", "color")},
         labels={name: labels.text(name) for name in labels.names()},
         formats={name: _format(formats, name) for name in formats.names()},
@@ -153,13 +154,14 @@ def _format(block: Block, key: str) -> str:
 
 
 def _axis(block: Block) -> DeclaredAxis:
-    block.allow(("label", "scale", "format", "domain", "order", "free"))
-    scale, domain = block.choice("scale", ("linear", "log", "category")), block.numbers("domain")
+    block.allow(("label", "scale", "format", "domain", "order", "free", "dates"))
+    scale = block.choice("scale", ("linear", "log", "category", "time"), "time" if "dates" in block else "")
+    domain = block.numbers("domain")
     if domain and (len(domain) != 2 or domain[0] >= domain[1] or (scale == "log" and domain[0] <= 0)):
         block.fault("domain", "a domain is [least, greatest], and above zero on a log scale.")
     label = block.text("label") if "label" in block else None
     order, free = block.texts("order"), block.flag("free")
-    return DeclaredAxis(label, scale, _format(block, "format"), domain, order, free, block.where())
+    return DeclaredAxis(label, scale, _format(block, "format"), domain, order, free, block.text("dates"), block.where())
 
 
 def _style(block: Block) -> Style:

@@ -66,7 +66,8 @@ class Figure:
         self.reads = tuple(reads | dict.fromkeys(r for r in lazy if Read(r.file, r.tensor) not in reads))
 
         self.traces = read_traces(d, [rows[layer.source] for layer in d.layers])
-        scales = {name: axes.scale_of(name, d, self.traces) for name in d.axes}
+        times = axes.times_of(d, self.traces)
+        scales = {name: "time" if times and name == "x" else axes.scale_of(name, d, self.traces) for name in d.axes}
         _refuse(list(axes.type_faults(self.traces, scales)))
         self.controls = tuple(_each(lambda c: control_of(c, self.traces, d.labels, d.formats), d.controls))
         self.cases = tuple(case_of(row, self.controls, d.cases.at) for row in rows[d.cases]) if d.cases else ()
@@ -79,7 +80,7 @@ class Figure:
         ]
         self.series = self._series_labels()
         self.panels = ordered_keys(v for trace in self.traces for v in trace.values(d.facet)) if d.facet else ("",)
-        self._axes = {name: axes.axis_of(name, scales[name], d, self.groups, self.series) for name in d.axes}
+        self._axes = {name: axes.axis_of(name, scales[name], d, self.groups, self.series, times) for name in d.axes}
         _refuse(list(self._faults()))
         edges = axes.bin_edges(self.traces, self._axes["x"])
         self.plotter = Plotter(self._axes, d.formats, d.labels, edges, self._labelled())
@@ -125,7 +126,8 @@ class Figure:
         if not lines:
             return
         option = state[lines[0].trace.column.x]
-        x = option if self._axes["x"].categories else float(option)
+        axis = self._axes["x"]
+        x = option if axis.categories else axis.times[option] if axis.times else float(option)
         yield Mark("cursor", "cursor", panel, "", (Point(x, None),), lines[0].ev)
         for group in lines if not panel else ():
             for datum in group.data if not group.each else ():

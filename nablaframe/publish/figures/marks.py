@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from nablaframe.publish.figures.axes import Axis
@@ -121,15 +122,18 @@ class Plotter:
 
     def _line(self, group: Group, panel: str) -> Iterator[Mark]:
         axis = self.axes[group.trace.across]
-        rank = {key: i for i, key in enumerate(axis.categories)}
+        rank = axis.times or {key: i for i, key in enumerate(axis.categories)}
         placed = [datum for datum in group.data if axis.position(datum.across) is not None]
         placed.sort(key=lambda datum: rank[key_of(datum.across)] if rank else float(datum.across))
         if points := tuple(point for datum in placed if (point := self._point(group, datum, datum.along))):
             yield Mark(group.key, "line", panel, group.series, points, group.ev)
         ends = [(self._point(group, datum, datum.low), self._point(group, datum, datum.high)) for datum in placed]
-        if pairs := [(low, high) for low, high in ends if low and high]:
-            outline = (*(low for low, _ in pairs), *(high for _, high in reversed(pairs)))
-            yield Mark(f"{group.key}/band", "band", panel, group.series, outline, group.ev)
+        outline: list[Point] = []
+        for _, run in groupby(ends, all):  # a gap parts one outline from the next
+            pairs = [(low, high) for low, high in run if low and high]
+            outline += [*(low for low, _ in pairs), *(high for _, high in reversed(pairs))]
+        if outline:
+            yield Mark(f"{group.key}/band", "band", panel, group.series, tuple(outline), group.ev)
 
     def _bins(self, group: Group, panel: str) -> Iterator[Mark]:
         ev = group.ev

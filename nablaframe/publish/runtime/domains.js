@@ -27,7 +27,8 @@ function spanOf(spec, group, name) {
   const known = spans.get(group) ?? {};
   if (!known[name]) {
     const values = valuesOn(spec, group, name).filter((value) => value !== null);
-    const numbers = values.map(Number).filter(Number.isFinite);
+    const { scale, times } = spec.axes[name];
+    const numbers = values.map(scale === "time" ? (value) => times[value] : Number).filter(Number.isFinite);
     known[name] = { range: extent(numbers), distinct: numbers.slice(0, 64), whole: numbers.every(Number.isInteger) };
     spans.set(group, known);
   }
@@ -78,7 +79,11 @@ export function axisFor(spec, name, everywhere, here) {
     domain: axis.domain.length ? axis.domain : range,
     nice: !isExact,
     whole,
-    ticks: isBase && whole && distinct.length <= 12 ? distinct : undefined,
-    inset: bars.length ? labelRoom(spec, bars, range) : hasDots && name === "x" ? [6, 0] : undefined,
+    ticks: isBase && whole && axis.scale !== "time" && distinct.length <= 12 ? distinct : undefined,
+    inset: bars.length
+      ? labelRoom(spec, bars, range)
+      : hasDots && name === "x"
+        ? [6, axis.scale === "time" ? 6 : 0]
+        : undefined,
   };
 }

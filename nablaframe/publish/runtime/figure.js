@@ -74,7 +74,7 @@ export class PageFigure {
   /** @param {State} state */
   #enter(state) {
     this.state = state;
-    const departures = Object.entries(state).filter(([name, option]) => option !== this.defaults[name]);
+    const departures = Object.entries(state).filter(([name, option]) => option !== (this.defaults[name] ?? ""));
     noteState(this.spec.id, Object.fromEntries(departures));
   }
 

@@ -20,7 +20,7 @@ export const FEW_VERTICES = 12;
 
 /** @param {Scale} axis @param {Json} value @returns {Position} NaN for a value that has no place. */
 function positionOn(axis, value) {
-  return value === null ? Number.NaN : axis.band ? keyOf(value) : Number(value);
+  return value === null ? Number.NaN : axis.band || axis.times ? keyOf(value) : Number(value);
 }
 
 /** @param {Position} position */
@@ -69,6 +69,22 @@ function oneDatum({ spec }, group, i) {
   };
 }
 
+/** One outline for each stretch without a gap. @param {Scene} scene @param {Trace} trace @param {Datum[]} data @param {MarkOptions} options */
+function drawBand(scene, trace, data, options) {
+  /** @type {Datum[][]} */
+  const runs = [[]];
+  for (const datum of data) {
+    const { low, high } = datum;
+    if (low !== null && high !== null && Number.isFinite(Number(low) + Number(high))) runs[runs.length - 1].push(datum);
+    else runs.push([]);
+  }
+  const outlines = runs
+    .filter((run) => run.length)
+    .map((run) => [columnsOf(scene, trace, run, "low"), columnsOf(scene, trace, run.reverse(), "high")]);
+  const [xs, ys] = [0, 1].map((i) => outlines.flatMap(([lows, highs]) => lows[i].concat(highs[i], Number.NaN)));
+  if (outlines.length) scene.panel.svg.prepend(scene.panel.band(xs, ys, options));
+}
+
 /** @param {Scene} scene @param {Group} group @returns {{ series: Series, x: number, y: number } | undefined} Its end. */
 function drawLine(scene, group) {
   const [{ panel }, { trace }] = [scene, group];
@@ -79,14 +95,7 @@ function drawLine(scene, group) {
   const data = order.sort((a, b) => sign * (places[a] - places[b])).map((i) => group.data[i]);
   const options = wholeGroup(scene, group);
 
-  const spread = data.filter(
-    ({ low, high }) => low !== null && high !== null && Number.isFinite(Number(low) + Number(high)),
-  );
-  if (spread.length) {
-    const [lows, highs] = [columnsOf(scene, trace, spread, "low"), columnsOf(scene, trace, spread, "high")];
-    const [xs, ys] = lows.map((column, i) => column.concat(highs[i].reverse()));
-    panel.svg.prepend(panel.band(xs, ys, { ...options, key: `${group.key}/band` }));
-  }
+  if (trace.low || trace.over) drawBand(scene, trace, data, { ...options, key: `${group.key}/band` });
   const [xs, ys] = columnsOf(scene, trace, data);
   const placed = [...xs.keys()].filter((i) => isPlaced(xs[i]) && isPlaced(ys[i]));
   if (!placed.length) return undefined;

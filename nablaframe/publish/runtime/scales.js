@@ -1,5 +1,6 @@
 /** Scales, and ticks whose labels say exactly where they stand. */
 
+import { timeTexts, timeTicks } from "./dates.js";
 import { textWidth } from "./dom.js";
 import { format } from "./format.js";
 
@@ -42,6 +43,7 @@ function digitsOf(value) {
 
 /** @param {number[]} ticks @param {AxisOptions} axis */
 function tickTexts(ticks, axis) {
+  if (axis.scale === "time") return timeTexts(ticks);
   const unit = /[%p]$/.exec(axis.format ?? "")?.[0];
   const sign = axis.format?.startsWith("+") ? "+" : "";
   const sizes = ticks.filter(Boolean).map(Math.abs);
@@ -64,9 +66,10 @@ function spannedDomain({ domain = [0, 1], scale, nice, whole }, count) {
   const isLog = scale === "log";
   let [least, most] = domain[0] <= domain[1] ? domain : [Number(isLog), isLog ? 10 : 1];
   if (most - least <= Math.abs(most) * 1e-13) {
-    const margin = whole ? 1 : Math.abs(most) / 10 || 1;
+    const margin = scale === "time" ? 86400 : whole ? 1 : Math.abs(most) / 10 || 1;
     [least, most] = isLog ? [least / 2, most * 2] : [least - margin, most + margin];
   }
+  if (scale === "time") return [Math.floor(least), Math.ceil(most)];
   if (!nice) return [least, most];
   if (isLog) return [least / (most / least) ** 0.04, most * (most / least) ** 0.04];
   const outer = roundTicks([least, most], Math.max(count, 5), whole, true);
@@ -82,8 +85,10 @@ function numberScale(axis, start, end) {
   const domain = spannedDomain(axis, wanted);
   const warp = axis.scale === "log" ? Math.log : Number;
   const [origin, span] = [warp(domain[0]), warp(domain[1]) - warp(domain[0])];
+  const times = axis.scale === "time" ? axis.times : undefined;
   /** @param {Position} value */
-  const at = (value) => from + ((warp(Number(value)) - origin) / span) * length;
+  const at = (value) =>
+    from + ((warp(times && typeof value === "string" ? times[value] : Number(value)) - origin) / span) * length;
 
   /** @param {number[]} values */
   const labelled = (values) => tickTexts(values, axis).map((text, i) => ({ at: at(values[i]), text }));
@@ -94,12 +99,11 @@ function numberScale(axis, start, end) {
       return Math.abs(tick.at - ticks[i].at) >= needed;
     });
   const counts = [wanted, wanted + 1, wanted * 0.7, wanted * 0.5, wanted + 3, 1];
-  const choices = counts.map((count) =>
-    axis.scale === "log" ? logTicks(domain, count) : roundTicks(domain, count, axis.whole),
-  );
+  const rule = axis.scale === "log" ? logTicks : axis.scale === "time" ? timeTicks : roundTicks;
+  const choices = counts.map((count) => rule(domain, count, axis.whole));
   const usable = [axis.ticks ?? [], ...choices, domain].filter((values) => values.length > 1).map(labelled);
   const roomy = usable.filter(haveRoom);
-  return { at, band: 0, domain, ticks: roomy.find((ticks) => ticks.length > 2) ?? roomy[0] ?? usable[0] };
+  return { at, band: 0, times, domain, ticks: roomy.find((ticks) => ticks.length > 2) ?? roomy[0] ?? usable[0] };
 }
 
 /** @param {AxisOptions} axis @param {number} start @param {number} end @returns {Scale} */

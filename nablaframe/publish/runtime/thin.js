@@ -1,4 +1,4 @@
-/** Paths for very many points. Only what would land on the same pixel is left out. */
+/** Paths for very many points. Only what would land within a pixel or two of another is left out. */
 
 import { pixel } from "./dom.js";
 
@@ -38,19 +38,19 @@ export function linePath(xs, ys) {
   return path;
 }
 
-/** @param {number[]} xs @param {number[]} ys @param {number} width @param {number} height */
+/**
+ * Dots two pixels wide, on a grid of that size. Neighbours in a row make one stroke, which paints far sooner.
+ * @param {number[]} xs @param {number[]} ys @param {number} width @param {number} height
+ */
 export function cloudPath(xs, ys, width, height) {
-  const columns = Math.ceil(width) + 1;
-  const taken = new Uint8Array(columns * (Math.ceil(height) + 1));
-  const vertices = [];
-  for (let i = 0; i < xs.length; i++) {
-    const corner = Math.floor(ys[i]) * columns + Math.floor(xs[i]);
-    // A dot is two pixels wide, so one at any corner of this pixel covers the point. NaN fails the test too.
-    if (taken[corner] + taken[corner + 1] + taken[corner + columns] + taken[corner + columns + 1] !== 0) continue;
-    const x = Math.round(xs[i]);
-    const y = Math.round(ys[i]);
-    taken[y * columns + x] = 1;
-    vertices.push(`M${x} ${y}h0`);
+  const columns = Math.ceil(width / 2) + 2;
+  const taken = new Uint8Array(columns * (Math.ceil(height / 2) + 1));
+  for (let i = 0; i < xs.length; i++) taken[Math.round(ys[i] / 2) * columns + Math.round(xs[i] / 2)] = 1;
+  let path = "";
+  for (let cell = 0; cell < taken.length; cell++) {
+    if (!taken[cell]) continue;
+    const isAlone = !taken[cell - 1] && !taken[cell + 1];
+    path += `${taken[cell - 1] ? "L" : "M"}${2 * (cell % columns)} ${2 * Math.floor(cell / columns)}${isAlone ? "h0" : ""}`;
   }
-  return vertices.join("");
+  return path;
 }

@@ -111,7 +111,9 @@ interface Control {
 }
 
 interface AxisOptions {
-  scale?: "linear" | "log" | "category";
+  scale?: "linear" | "log" | "category" | "time";
+  /** On a time axis, each date's seconds since 1970. */
+  times?: Record<string, number>;
   label?: string;
   format?: string;
   domain?: number[];
@@ -133,6 +135,7 @@ interface Scale {
   at(value: Position): number;
   /** A category's width; 0 on a number axis. */
   band: number;
+  times?: Record<string, number>;
   domain: number[];
   ticks: { at: number; text: string }[];
 }
@@ -155,7 +158,7 @@ interface Spec {
   reads: Record<string, Source>;
   loads: Record<string, Source>;
 }
-type AxisKey = "scale" | "label" | "format" | "domain" | "categories" | "labels";
+type AxisKey = "scale" | "label" | "format" | "domain" | "categories" | "labels" | "times";
 
 /** What the tooltip and the inspector say about a mark. */
 interface About {
