@@ -4,6 +4,7 @@ Quarto is found on PATH or in $QUARTO (`micromamba create -p DIR -c conda-forge 
 It reads the values as `{{< var >}}` shortcodes, its quickest way: running Python cells would add Jupyter's time.
 """
 
+import compileall
 import json
 import os
 import random
@@ -16,6 +17,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import nablaframe
 from nablaframe.evidence import seal
 
 WORDS = ["model", "seed", "the", "of", "result", "layer", "control", "measured", "a", "training", "and", "loss"]
@@ -67,6 +69,7 @@ def measure(command: list[str], repeats: int = REPEATS) -> tuple[float, float]:
 
 
 def main() -> None:
+    compileall.compile_dir(nablaframe.__path__[0], quiet=1)  # as an installer does
     quarto = os.environ.get("QUARTO") or shutil.which("quarto")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)

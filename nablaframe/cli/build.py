@@ -49,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"published {len(evidence) - _LISTED:,} more, which --json lists")
     if len(evidence) < len(site.published):
         print("published their provenance, with the text of their scripts")
-    written = [*site.pages, *["values.tex"] * args.tex, *[ARCHIVE] * args.anonymous]
+    has_tables = args.tex and any(name.startswith("tables/") for name in site.files)
+    written = [*site.pages, *["values.tex"] * args.tex, *["tables"] * has_tables, *[ARCHIVE] * args.anonymous]
     print(f"Built {', '.join(str(out / name) for name in written)} from release {site.release}")
     return 0

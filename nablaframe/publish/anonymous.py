@@ -16,6 +16,7 @@ from nablaframe.publish.article import Article
 from nablaframe.publish.embed import contents
 from nablaframe.publish.frontmatter import Author
 from nablaframe.publish.page import Page
+from nablaframe.publish.theme import own_scripts
 
 ARCHIVE = "anonymous.zip"
 _CHUNK, _OVERLAP = 2**24, 1024
@@ -55,9 +56,21 @@ def _spellings(word: str) -> str:
     return f"(?:{'|'.join(map(re.escape, sorted({*forms, word.replace(chr(39), '’')})))})"
 
 
+def _words(author: Author) -> list[str]:
+    """A name's words, with the family name last."""
+    family, _, given = re.sub(r",?\s+(?:Jr|Sr|II|III|PhD)\.?$", "", author.name).partition(",")
+    return re.findall(r"[^\s,]+", f"{given} {family}")
+
+
+def _family_name(word: str) -> re.Pattern[str]:
+    """With its capital, since many are plain words too; in any case where it names a folder."""
+    name = _spellings(word)
+    return re.compile(rf"(?<![^\W_])(?:{name}|{_spellings(word.upper())})(?![^\W_])|(?<=[/\\~])(?i:{name})(?=[/\\])")
+
+
 def _traces(author: Author) -> re.Pattern[str]:
     """The name in either order, an initial with the family name, a path or handle, and the author's addresses."""
-    words = re.findall(r"[^\s,]+", author.name)
+    words = _words(author)
     first, last = _spellings(words[0]), _spellings(words[-1])
     forms = [last]
     if len(words) > 1:
@@ -97,25 +110,32 @@ def _shipped(
         if isinstance(source, bytes) and name.endswith(".html"):
             for image in _IMAGE.finditer(source):
                 yield f"an image in {name}", base64.b64decode(image[1] + b"==")
+            for script in own_scripts():
+                source = source.replace(script.encode(), b"")
             yield name, _BASE64.sub(b"", source)
         elif not name.startswith("data/") or isinstance(source, Path):
             yield name, source
 
 
 def check(pages: Sequence[Page], articles: Sequence[Article], files: Mapping[str, bytes | Path]) -> None:
-    traces = {
-        author.name: _traces(author) for page in pages for author in page.front.authors if author.name.strip(", ")
-    }
-    findings = [
-        Finding(
-            where,
-            f"“{match[0]}” would give away the author {name}.",
-            "Take it out, or put it under {% if not anonymous %}.",
-        )
-        for where, source in _shipped(pages, articles, files)
-        for text in _chunks(source)
-        for name, pattern in traces.items()
-        if (match := pattern.search(text))
-    ]
+    authors = {author.name: author for page in pages for author in page.front.authors if _words(author)}
+    excused = {name for page in pages for name in page.front.namesakes}
+    traces = {name: _traces(author) for name, author in authors.items()}
+    families = {name: _family_name(last) for name in authors if (last := _words(authors[name])[-1]) not in excused}
+    remedy = "Take it out, or put it under {% if not anonymous %}."
+    findings = []
+    for where, source in _shipped(pages, articles, files):
+        for text in _chunks(source):
+            is_text = "\0" not in text and text.count("\ufffd") <= len(text) / 20  # bytes spell a short name by chance
+            for name, pattern in traces.items():
+                if match := pattern.search(text):
+                    findings.append(Finding(where, f"“{match[0]}” would give away the author {name}.", remedy))
+                elif is_text and name in families and (match := families[name].search(text)):
+                    around = " ".join(text[max(0, match.start() - 30) : match.end() + 30].split())
+                    problem = f"“{match[0]}”, in “{around}”, may give away the author {name}."
+                    advice = (
+                        f"If it means someone else, add `namesakes: [{_words(authors[name])[-1]}]` to the front matter."
+                    )
+                    findings.append(Finding(where, problem, f"{remedy} {advice}"))
     if findings:
         raise UserError(*dict.fromkeys(findings))

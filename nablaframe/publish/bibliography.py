@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from html import escape
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from nablaframe.publish.sitefiles import placed, read_text
 
 _VENUES = ("journal", "journaltitle", "booktitle", "school", "institution", "organization", "publisher", "howpublished")
 _MAX_NAMED = 10
+_MAX_FIELD = 2**20
+_DELIMITERS = re.compile(r'\\.|[{}"#]')
 
 
 @dataclass(frozen=True)
@@ -90,26 +93,52 @@ def _work(key: str, fields: Mapping[str, str]) -> Work:
     )
 
 
+def _value(raw: str, strings: Mapping[str, str]) -> str:
+    """A field's text: its parts, which `#` joins, are in braces or quotes or name a `@string`."""
+    cuts, depth, quoted = [-1], 0, False
+    for mark in _DELIMITERS.finditer(raw):
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        quoted ^= mark[0] == '"' and not depth
+        if mark[0] == "#" and not depth and not quoted:
+            cuts.append(mark.start())
+    parts = (raw[start + 1 : stop].strip() for start, stop in pairwise([*cuts, len(raw)]))
+    text = ""
+    for part in parts:
+        text += part[1:-1] if part[:1] + part[-1:] in ("{}", '""') else strings.get(part.lower(), part)
+        if len(text) > _MAX_FIELD:  # strings that double each other
+            break
+    return text[:_MAX_FIELD]
+
+
 def read_entries(report: Path, files: Iterable[str], where: str, findings: list[Finding]) -> dict[str, dict[str, str]]:
     from bibtexparser.entrypoint import parse_string
 
     logging.getLogger("bibtexparser").setLevel(logging.ERROR)  # its warnings come back below, as findings
     entries: dict[str, dict[str, str]] = {}
+    strings: dict[str, str] = {}
     for file in files:
         try:
-            library = parse_string(read_text(report, file))
+            library = parse_string(read_text(report, file), parse_stack=[])
         except UserError as error:
             findings += placed(error, where)
             continue
         for block in library.failed_blocks:
             reason = " ".join(str(getattr(block.error, "abort_reason", block.error)).split()).rstrip(".")
             findings.append(Finding(f"{file}:{(block.start_line or 0) + 1}", f"This entry cannot be read: {reason}."))
+        for string in library.strings:
+            strings[string.key.lower()] = _value(string.value, strings)
         for entry in library.entries:
             if odd := next((field.key for field in entry.fields if len(field.key.split()) != 1), None):
                 where_odd = f"{file}:{(entry.start_line or 0) + 1}"
                 findings.append(Finding(where_odd, f"{odd!r} is no field of {entry.key}.", "Look for stray text."))
-            entries.setdefault(entry.key, {field.key.lower(): str(field.value) for field in entry.fields})
-    return entries
+            entries.setdefault(entry.key, {field.key.lower(): _value(field.value, strings) for field in entry.fields})
+    return {key: _inherited(entries.get(fields.get("crossref", ""), {})) | fields for key, fields in entries.items()}
+
+
+def _inherited(parent: Mapping[str, str]) -> dict[str, str]:
+    """What a paper takes from the proceedings that its `crossref` names."""
+    shared = {name: text for name, text in parent.items() if name not in ("title", "url", "doi", "pages")}
+    return {"booktitle": parent["title"], **shared} if "title" in parent else shared
 
 
 def cited_works(entries: Mapping[str, Mapping[str, str]], keys: Iterable[str]) -> dict[str, Work]:

@@ -102,7 +102,7 @@ def render(release: Release, options: Options) -> Rendered:
     for name, path in report.attachments.items():
         site.files.setdefault(name, path)
     if options.tex:
-        site.files.update(tex.files(report.pages, articles))
+        site.files.update(tex.files(report.pages, articles, site.notes))
     if options.with_evidence:
         _add_release(release, site)
     if options.anonymous:

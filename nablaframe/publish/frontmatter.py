@@ -47,6 +47,7 @@ class FrontMatter:
     toc: bool = True
     number_sections: bool = False
     names: tuple[str, ...] = ()
+    namesakes: tuple[str, ...] = ()
     macros: Mapping[str, str] = field(default_factory=dict)
     lines: Mapping[str, int] = field(default_factory=dict)  # where each key that the page gave stands
 

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
+from markdown_it.token import Token
+
 from nablaframe.evidence import Change, Release, split_pointer
 from nablaframe.publish.figures import Figure
+from nablaframe.publish.figures.keys import key_of
 from nablaframe.publish.page import Page, line_of, words
 from nablaframe.publish.refs import Ref
 from nablaframe.publish.report import compose
@@ -40,16 +43,30 @@ class Affected:
         if self.kind == "claim":
             state = {True: "holds", False: "fails", None: "has no evidence"}[self.holds]
             return f"{self.where}: claim {'flipped, and now' if self.flipped else 'still'} {state}: {self.text}"
-        return f"{self.where}: {self.text or '(gone)'}" + (
-            f" (was: {self.was})" if self.was not in ("", self.text) else ""
-        )
+        was = "(rounds as before)" if self.was == self.text else self.was and f"(was: {self.was})"
+        return f"{self.where}: {self.text or '(gone)'} {was}".rstrip()
+
+
+def _passages(page: Page) -> Iterator[tuple[Token, list[str]]]:
+    """Each paragraph's sentences. A table's row is one sentence, since a cell alone says little."""
+    row: list[Token] | None = None
+    for token in (*page.heading, *page.tokens):
+        if token.type == "tr_open":
+            row = []
+        elif token.type == "tr_close" and row:
+            yield row[0], [" | ".join(map(words, row))]
+            row = None
+        elif token.type == "inline" and row is not None:
+            row.append(token)
+        elif token.type == "inline":
+            yield token, _SENTENCE_END.split(words(token))
 
 
 def _sentences(page: Page) -> list[tuple[str, str, str]]:
     """Each sentence's place and text, and its full values: one that rounds as before has still changed."""
     found = []
-    for inline in page.inlines():
-        for sentence in _SENTENCE_END.split(words(inline)):
+    for inline, sentences in _passages(page):
+        for sentence in sentences:
             values = [slot for slot in page.slots.within(sentence) if isinstance(slot, Shown)]
             where = values[0].where if values else page.source.where(line_of(inline))
             found.append((where, page.slots.plain(sentence), compact([value.raw for value in values])))
@@ -83,6 +100,12 @@ def _changed_claims(before: Page, after: Page, changed: set[Ref]) -> Iterator[Af
             yield Affected("claim", claim.where, text, held=held, holds=holds)
 
 
+def _drawn(figure: Figure | None) -> str:
+    """The cells behind a chart. As text, NaN equals itself."""
+    cells = (record.cells.values() for trace in (figure.traces if figure else ()) for record in trace.records)
+    return compact([[key_of(cell.value) for cell in row] for row in cells])
+
+
 def _reads(figure: Figure, changed: dict[str, list[list[str]]]) -> bool:
     return any(
         keys[:1] in ([], [part.tensor])
@@ -96,6 +119,9 @@ def _reads(figure: Figure, changed: dict[str, list[list[str]]]) -> bool:
 
 def _changed_figures(before: Page, after: Page, changed: dict[str, list[list[str]]]) -> Iterator[Affected]:
     for id_, label in (before.labels | after.labels).items():
+        old, new = (page.labels[id_].figure if id_ in page.labels else None for page in (before, after))
+        if new and not new.declaration.script and _reads(new, changed) and _drawn(old) == _drawn(new):
+            continue  # only fields or rows that it does not show have changed
         for page in (after, before):
             label = page.labels.get(id_, label)
             if label.figure and label.title and _reads(label.figure, changed):

@@ -12,10 +12,11 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 from mdit_py_plugins.attrs import attrs_plugin
 from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
 from nablaframe.publish.page import Page, line_of, words
 from nablaframe.publish.slots import SLOT
-from nablaframe.publish.syntax import callouts, floats, headings, math, references
+from nablaframe.publish.syntax import callouts, dashes, floats, headings, math, references
 from nablaframe.publish.syntax.code import code_block
 
 
@@ -107,7 +108,9 @@ def markdown() -> MarkdownIt:
     md.enable(["table", "strikethrough", "smartquotes"])
     footnote_plugin(md, always_match_refs=True)
     attrs_plugin(md, after=("span_close", "image"), spans=True, allowed=("class", "id", "width", "height"))
-    for rule in (math, references, headings, callouts, floats):
+    gfm_autolink_plugin(md)
+    md.disable("gfm_autolink_email")  # it would take mAP@0.5 for an address
+    for rule in (math, references, headings, callouts, floats, dashes):
         rule.plugin(md)
     md.core.ruler.before("footnote_tail", "locate", _locate)
     md.add_render_rule("footnote_caption", lambda _, tokens, idx, *__: str(tokens[idx].meta["id"] + 1))

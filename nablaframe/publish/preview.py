@@ -111,7 +111,10 @@ class Preview:
             banner = _banner("Stale results, which will stop a build", [*stale, *notes], "#6b4200", True)
         else:
             banner = _banner(f"Notes: {len(notes)}", notes, "#333842", False) if notes else ""
-        self.announce("\n".join(map(str, [*errors, *stale])) or "Rebuilt.")
+        told = [*map(str, [*errors, *stale])] or ["Rebuilt."]
+        self.announce(
+            "\n".join(told if len(told) <= 4 else [*told[:3], f"And {len(told) - 3} more, shown in the page."])
+        )
         with self.changed:
             self.banner, self.version = banner, time.time_ns()
             self.changed.notify_all()

@@ -22,9 +22,9 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Check:
-    """How to make one file again. `command` is empty where nothing can."""
+    """A command that recomputes some evidence, or else the `files` that none does."""
 
-    file: str
+    files: tuple[str, ...]
     command: str
     took: str
 
@@ -67,12 +67,15 @@ def _duration(seconds: float | None) -> str:
 
 
 def _checks(release: Release, files: Iterable[str]) -> tuple[Check, ...]:
-    checks = {}
+    checks: dict[str, Check] = {}
+    others = []
     for file in sorted(set(files)):
         record = release.provenance(file)
-        command = record.recompute if record else ""
-        checks[command or file] = Check(file, command, _duration(record.seconds) if record and command else "")
-    return tuple(checks.values())
+        if record and record.recompute:
+            checks[record.recompute] = Check((), record.recompute, _duration(record.seconds))
+        else:
+            others.append(file)
+    return (*checks.values(), *([Check(tuple(others), "", "")] if others else []))
 
 
 def claim_texts(page: Page) -> dict[str, str]:

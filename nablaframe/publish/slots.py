@@ -140,6 +140,10 @@ class Slots:
     def within(self, text: str) -> list[Slot]:
         return [self.find(match) for match in SLOT.findall(text)]
 
+    def length(self, text: str) -> int:
+        """At least how long `text` will be once its slots are filled."""
+        return len(text) + sum(len(slot.text) for slot in self.within(text))
+
     def replace(self, text: str, spell: Callable[[Slot], str]) -> str:
         return SLOT.sub(lambda match: spell(self.find(match[0])), text)
 

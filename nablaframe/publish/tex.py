@@ -60,12 +60,13 @@ def _own_name(value: Shown) -> str:
     return re.sub(r"[^A-Za-z0-9_.,:/()\[\]<>=!*+-]", lambda match: f"u{ord(match[0]):x}", name)
 
 
-def _macros(articles: Sequence[Article]) -> dict[str, Shown]:
+def _macros(articles: Sequence[Article], notes: list[Finding]) -> dict[str, Shown]:
     macros: dict[str, Shown] = {}
     clashes = []
     for value in (slot for article in articles for slot in article.used if isinstance(slot, Shown)):
         name = value.name or _own_name(value)
         if not value.name and len(name) > 120:
+            notes.append(Finding(value.where, "A derived value here has no LaTeX macro.", 'Add `| named("NAME")`.'))
             continue
         if macros.setdefault(name, value).text == value.text:
             continue
@@ -107,7 +108,9 @@ def _tables(page: Page) -> Iterator[tuple[str, str]]:
                     f"site/{page.name}.md", f"The table {frame.label.id} is too long for LaTeX.", "Filter it."
                 )
             cells = [list(map(_escaped, row)) for row in (table.header, *table.rows)]
-            yield frame.label.id, _tabular("l" * len(table.header), cells)
+            columns = zip(*table.rows, strict=True)
+            sides = ("lr"[all(re.fullmatch(r"[+−]?[\d.,]+(e−?\d+|%)?|–", text) for text in texts)] for texts in columns)
+            yield frame.label.id, _tabular("".join(sides), cells)
         elif frame.body and frame.body[0].type == "table_open":
             rows: list[list[str]] = []
             for token in frame.body:
@@ -123,13 +126,28 @@ def _tables(page: Page) -> Iterator[tuple[str, str]]:
             yield name, _tabular("".join(style.removeprefix("text-align:")[0] for style in styles), rows)
 
 
-def files(pages: Sequence[Page], articles: Sequence[Article]) -> dict[str, bytes]:
+def _places_in_tables(pages: Sequence[Page]) -> set[str]:
+    return {
+        slot.where
+        for page in pages
+        for token in page.tokens
+        for part in (token.meta["float"].body if "float" in token.meta else ())
+        for slot in page.slots.within(part.content)
+        if isinstance(slot, Shown)
+    }
+
+
+def files(pages: Sequence[Page], articles: Sequence[Article], notes: list[Finding]) -> dict[str, bytes]:
+    """`notes` gains the places in the prose whose values are left out. A table's are in its own file."""
+    left_out: list[Finding] = []
     release = pages[0].release.id
     header = f"% Written by `nablaframe build --tex` from evidence release {release}. Do not edit.\n"
     lines = [
         f"\\expandafter\\newcommand\\csname nf:\\detokenize{{{name}}}\\endcsname{{{_spelled(value)}}}\n"
-        for name, value in sorted(_macros(articles).items())
+        for name, value in sorted(_macros(articles, left_out).items())
     ]
+    in_tables = _places_in_tables(pages)
+    notes += (note for note in dict.fromkeys(left_out) if note.where not in in_tables)
     texts = {"values.tex": _PREAMBLE % release + "".join(lines)}
     for page in pages:
         prefix = "" if page.name == "index" else f"{page.name}-"

@@ -165,7 +165,7 @@ def test_the_review_section_counts_numbers_and_lists_claims_and_files(draft, str
     assert re.findall(r"(recomputable|imported|quoted|typed)(\d)", review) == [
         ("recomputable", "3"), ("imported", "1"), ("quoted", "1"), ("typed", "3"),
     ]  # fmt: skip
-    assert re.search(r"nablaframe verify --recompute made.json took [\w ]+ It is over 1\.", review)
+    assert re.search(r"It is over 1\. nablaframe verify --recompute made.json took", review)
     digest = hashlib.sha256((draft.folder / "evidence/made.json").read_bytes()).hexdigest()
     assert f"Used in 4 values, 1 claim. Source: measure.py.{digest}" in review
     assert page.count('class="nf-quoted"') == 1
@@ -212,12 +212,30 @@ def test_an_anonymous_build_ships_no_author_and_no_commit(draft, tmp_path):
         ("site/a.svg", "<svg><!-- zp@example.org --></svg>", "![a](a.svg)", "an image in index.html"),
         ("site/a.bib", '@misc{a, author = {Placeholder, Zo{\\"e} Q.}}', "@a", "index.html"),
         ("site/a.txt", "Placeholder, Z.", "[a](a.txt)", "a.txt"),
+        ("site/a.txt", "", "As the Placeholder lab found.", "index.html"),
+        ("evidence/m.json", {"x": 1, "path": "/scratch/placeholder/run"}, "{{ ev.m.x }}", "evidence/m.json"),
     ],
 )
 def test_an_author_s_name_stops_an_anonymous_build(draft, name, content, text, where):
     draft.write(name, content)
     [error] = draft.errors(AUTHORS + text, anonymous=True)
     assert error.startswith(f"{where}: ")
+
+
+def test_a_plain_word_or_a_namesake_stops_no_anonymous_build(draft):
+    assert "A placeholder." in draft.text(AUTHORS + "A placeholder.", anonymous=True)
+    assert "Math" not in draft.text("---\nauthors: Zoë Math\n---\nThe runtime's code has the name.", anonymous=True)
+    excused = AUTHORS.replace("authors:", "namesakes: [Placeholder]\nauthors:")
+    assert "Bo Placeholder" in draft.text(excused + "Bo Placeholder", anonymous=True)
+    assert draft.errors(excused + "Z. Placeholder", anonymous=True)
+
+
+def test_a_value_that_latex_cannot_name_is_pointed_out(draft):
+    value = "(ev.results.seeds | list" + " + ev.results.seeds | list" * 3 + ") | mean"
+    site = draft.site(
+        f"{{{{ {value} }}}}\n{{{{ {value} | named('m') }}}}\n\n| a |\n|---|\n| {{{{ {value} }}}} |", tex=True
+    )
+    assert [note.where for note in site.notes] == ["site/index.md:1"]
 
 
 def test_latex_gets_the_page_s_values_and_tables(draft):
@@ -271,4 +289,20 @@ def test_a_change_names_the_sentences_claims_and_figures_that_it_reaches(draft, 
         "site/index.md:5: … (was: 0.03)",
         "site/index.md:17: Figure 2. On seeds",
         "site/index.md:5: results.json has no `p`.",
+    ]
+
+
+def test_a_change_names_a_table_s_row_and_only_the_charts_that_show_it(draft, tmp_path):
+    figure = "```figure\nid: {0}\ntitle: On {0}\ndata: results.json#/rows\nmark: dot\nx: seed\ny: {0}\n```\n"
+    table = '{{ table(ev.results.rows, ["task", "loss"]) }}\n'
+    draft.write("site/index.md", table + figure.format("loss") + figure.format("index"))
+    build(draft.folder, tmp_path / "old", Options(with_evidence=True))
+    results = json.loads((draft.folder / "evidence/results.json").read_bytes())
+    results["rows"][0]["loss"], results["rows"][2]["loss"] = 1.0001, 5
+    draft.write("evidence/results.json", results)
+    old, new = Release.open(tmp_path / "old"), Release.open(draft.folder)
+    assert [str(item) for item in affected(old, new, compare(old, new))] == [
+        "site/index.md:1: a | 1 (rounds as before)",
+        "site/index.md:1: b | 5 (was: b | 2)",
+        "site/index.md:4: Figure 1. On loss",
     ]

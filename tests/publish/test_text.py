@@ -298,3 +298,23 @@ def test_any_mix_of_syntax_builds_or_gets_a_message(draft):
             assert not re.search("[\ufdd0-\ufdd2\u2e20\U000f0001-\U000fffff]", page), text
             built += 1
     assert built > 50
+
+
+def test_a_bare_address_is_a_link(draft):
+    body = draft.body("See https://example.org/a--b_c_d?x=1 (or www.example.org). mAP@0.5 `https://example.org/c`")
+    assert re.findall('href="([^"]*)"', body) == ["https://example.org/a--b_c_d?x=1", "http://www.example.org"]
+    assert ">https://example.org/a--b_c_d?x=1<" in body
+
+
+def test_dashes_are_typeset_and_options_stay(draft):
+    assert draft.text("a--b -- c---d... (c) --strict (--tex) `a--b`") == "a–b – c—d… (c) --strict (--tex) a--b"
+
+
+def test_bibtex_strings_are_joined_and_crossrefs_followed(draft):
+    draft.write("site/a.bib", '@string{Proc = "Proc. of"}\n@string{conf = proc # { the C\\# {"}Meeting{"}}}')
+    draft.write(
+        "site/b.bib",
+        '@inproceedings{k, author = "A. " # "Example", title = "One # {T}wo", crossref = {p}}\n'
+        '@proceedings{p, title = CONF # ", Part " # 2, year = 2020}',
+    )
+    assert 'A. Example (2020). One # Two. Proc. of the C# "Meeting", Part 2.' in draft.text("@k")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from nablaframe.publish.formula import apply
+from nablaframe.publish.template.limits import check_length
 from nablaframe.publish.template.lookup import Folder
 from nablaframe.publish.template.numbers import elementwise
 from nablaframe.publish.template.values import Value, derive, is_tracked, lift, plain, refuse
@@ -24,6 +25,8 @@ def _pairwise(op: str, left: Any, right: Any) -> Value:
 
 def arithmetic(op: str, left: Any, right: Any) -> Any:
     kinds = type(plain(left)), type(plain(right))
+    if op == "+" and kinds in ((list, list), (str, str)):
+        check_length(len(left) + len(right))
     if op == "+" and kinds == (list, list):
         return [*left, *right]
     if is_tracked([left, right]):

@@ -11,6 +11,7 @@ from nablaframe.evidence import Release
 from nablaframe.publish.figures.block import suggest
 from nablaframe.publish.formats import FormatError, format_value
 from nablaframe.publish.slots import CLAIM_EDGE, Claim, Literal, Markup, Name, Shown, Slot, Slots
+from nablaframe.publish.template.limits import check_growth, check_length
 from nablaframe.publish.template.lookup import Folder
 from nablaframe.publish.template.rows import as_list, items, member, path_to
 from nablaframe.publish.template.source import MARK
@@ -73,7 +74,10 @@ class Printer:
     def join(self, things: Any, separator: Any = "", attribute: Any = None) -> str:
         rows = things if isinstance(things, list) and attribute is None else as_list(things)
         path = path_to(rows, attribute) if isinstance(rows, Value) else []
-        joined = Joined(self.show(separator).join(self.show(reduce(member, path, row)) for row in rows))
+        between, parts = self.show(separator), [self.show(reduce(member, path, row)) for row in rows]
+        check_growth(between, "join", [parts], {})
+        joined = Joined(between.join(parts))
+        check_length(self.slots.length(joined))
         joined.exact = self.slots.exact(joined)
         return joined
 

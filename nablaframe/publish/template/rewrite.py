@@ -24,6 +24,11 @@ class LazyGenerator(CodeGenerator):
             super().visit_Filter(node, frame)
             return
         method, where = node.name.removeprefix(_LAZY), f"{self.name}:{node.lineno}"
+        if node.args:
+            self.write("environment.show_steps(")
+            self.visit(node.node, frame)
+            self.write(f", {node.args[0].as_const(frame.eval_ctx)!r}, {where!r})")
+            return
         self.write(f"environment.{method}(lambda: " if method else "(lambda: ")
         self.visit(node.node, frame)
         self.write(f", {where!r})" if method else ")")
@@ -37,6 +42,27 @@ def _hook(name: str, *arguments: Any) -> nodes.Call:
 
 def _lazy(expression: nodes.Node, method: str = "", line: int = 0) -> nodes.Filter:
     return nodes.Filter(expression, _LAZY + method, [], [], None, None, lineno=line)
+
+
+def _as_steps(expression: nodes.Node, environment: Environment) -> nodes.Filter | None:
+    """`ev.a.b | pct(0)` as a name and its steps. Most values are that plain, and Jinja compiles them slowly."""
+    steps, node = [], expression
+    while not isinstance(node, nodes.Name):
+        match node:
+            case nodes.Getattr():
+                steps.append(f".{node.attr}")
+            case nodes.Filter(node=nodes.Expr(), kwargs=[], dyn_args=None, dyn_kwargs=None) if (
+                node.name in environment.filters and all(_is_digits(argument) for argument in node.args)
+            ):
+                steps.append(",".join([node.name, *(str(argument.as_const()) for argument in node.args)]))
+            case _:
+                return None
+        node = node.node or node
+    return nodes.Filter(node, _LAZY, [nodes.Const(" ".join(steps[::-1]))], [], None, None, lineno=expression.lineno)
+
+
+def _is_digits(node: nodes.Expr) -> bool:
+    return isinstance(node, nodes.Const) and type(node.value) is int
 
 
 class ClaimTag(Extension):
@@ -57,11 +83,15 @@ class Rewriter(NodeTransformer):
         return _lazy(self.visit(expression), hook, expression.lineno)
 
     def visit_Output(self, node: nodes.Output) -> nodes.Output:
+        length = 0
         for place, part in enumerate(node.nodes):
             if isinstance(part, nodes.TemplateData):
+                length += len(part.data)
                 part.data = mark_lines(part.data, self.file, part.lineno)
             else:
-                node.nodes[place] = self._guarded("show_at", part)
+                node.nodes[place] = _as_steps(part, self.environment) or self._guarded("show_at", part)
+        if length:
+            node.nodes.append(_lazy(nodes.Const(length), "wrote_at", node.lineno))
         return node
 
     def _guard_field(self, node: nodes.Node, field: str, hook: str) -> nodes.Node:

@@ -3,21 +3,24 @@
 import re
 import traceback
 from collections.abc import Callable, MutableMapping
+from functools import reduce
 from typing import Any
 
-from jinja2 import BaseLoader, Environment, Template, TemplateSyntaxError, Undefined, UndefinedError
+from jinja2 import BaseLoader, Environment, Template, TemplateSyntaxError, Undefined, UndefinedError, nodes
 from jinja2.filters import FILTERS as JINJA_FILTERS
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import SandboxedEnvironment
 
 from nablaframe.errors import Finding, UserError
-from nablaframe.evidence import Release, resolve
+from nablaframe.evidence import Release, is_data, resolve
+from nablaframe.publish.figures.scripts import shipped_text
 from nablaframe.publish.formula import FormulaError, describe, evaluate
 from nablaframe.publish.sitefiles import placed, read_text
 from nablaframe.publish.slots import Slots, compact
-from nablaframe.publish.template import numbers, operators, rows
+from nablaframe.publish.template import limits, numbers, operators, rows
 from nablaframe.publish.template.lookup import Folder, Missing, glob, look_up
 from nablaframe.publish.template.printing import Printer
+from nablaframe.publish.template.repair import BRACES, FAILED, repaired
 from nablaframe.publish.template.rewrite import ClaimTag, LazyGenerator, Rewriter
 from nablaframe.publish.template.source import Expanded, prepare, unmarked
 from nablaframe.publish.template.values import Flat, Value, known, lift, plain, refuse
@@ -33,16 +36,17 @@ class _Loader(BaseLoader):
         assert isinstance(environment, Sandbox)
         file = f"site/{name}"
         environment.loaded.add(name)
-        text = environment.slots.adopt(read_text(environment.release.report, file))
-        tree = Rewriter(environment, file).visit(environment.parse(prepare(text), file, file))
+        text = environment.slots.adopt(shipped_text(name) or read_text(environment.release.report, file))
+        tree = Rewriter(environment, file).visit(environment.parse_or_repair(prepare(text), file))
         code = environment.compile(tree, file, file)
         return Template.from_code(environment, code, globals or {})
 
 
-def _text_filter(function: Callable[..., Any]) -> Callable[..., Any]:
+def _text_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def apply(thing: Any, *arguments: Any, **named: Any) -> Any:
         if not isinstance(text := thing if isinstance(thing, str) else plain(thing), str):
             refuse(f"{lift(thing).label} is not text.")
+        limits.check_growth(text, name, plain(arguments), plain(named))
         changed = function(unmarked(text), *plain(arguments), **plain(named))
         return known(changed) if isinstance(thing, Value) else changed
 
@@ -50,6 +54,7 @@ def _text_filter(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _text_method(text: Any, method: str, arguments: tuple[Any, ...]) -> Any:
+    limits.check_growth(plain(text), method, plain(arguments), {})
     result = getattr(plain(text), method)(*plain(arguments))
     return [known(part) for part in result] if isinstance(result, list) else known(result)
 
@@ -73,10 +78,12 @@ class Sandbox(SandboxedEnvironment):
         self.release, self.slots, self.printer = release, slots, Printer(release, slots)
         self.findings: list[Finding] = []
         self.loaded: set[str] = set()
+        self.budget = limits.Budget()
+        self._stopped_at = ""
         self.join = self.printer.join
         text_filters = {**{name: JINJA_FILTERS[name] for name in _TEXT_FILTERS}, "replace": str.replace}
         self.filters = {
-            **{name: _text_filter(function) for name, function in text_filters.items()},
+            **{name: _text_filter(name, function) for name, function in text_filters.items()},
             **rows.FILTERS,
             **numbers.FILTERS,
             "join": self.printer.join,
@@ -87,6 +94,7 @@ class Sandbox(SandboxedEnvironment):
         self.globals = {
             **{name: self.globals[name] for name in ("range", "dict", "namespace")},
             "ev": ev,
+            FAILED: Missing(hint=_REPORTED),
             "anonymous": anonymous,
             "glob": lambda pattern: glob(release, slots.exact(plain(pattern))),
             "zip": lambda *lists: list(zip(*lists, strict=True)),
@@ -95,8 +103,56 @@ class Sandbox(SandboxedEnvironment):
 
     def expand(self, name: str) -> Expanded | None:
         """The page `site/NAME` as Markdown, or None if a mistake stopped it."""
-        marked = self.attempt(lambda: self.get_template(name).render(), f"site/{name}")
-        return None if isinstance(marked, Undefined) else Expanded.of(marked, f"site/{name}")
+        file = f"site/{name}"
+        try:
+            with limits.watched(lambda: sum(entry.size for key, entry in self.release.files.items() if is_data(key))):
+                marked = self.attempt(lambda: self.get_template(name).render(), file)
+        except limits.Exhausted as error:
+            remedy = "Look for a loop or a macro that runs away. Summarise large data in a script."
+            self.findings.append(Finding(self._stopped_at or file, str(error), remedy))
+            return None
+        return None if isinstance(marked, Undefined) else Expanded.of(marked, file)
+
+    def parse_or_repair(self, text: str, file: str) -> nodes.Template:
+        try:
+            return self.parse(text, file, file)
+        except TemplateSyntaxError as first:
+            mended, findings = repaired(self, text, file)
+            try:
+                tree = self.parse(mended, file, file)
+            except TemplateSyntaxError:
+                raise first from None
+            if not findings:
+                raise
+            self.findings += findings
+            return tree
+
+    def get_template(self, *arguments: Any, **named: Any) -> Template:
+        self.budget.spend("macro calls and includes")
+        return super().get_template(*arguments, **named)
+
+    def select_template(self, names: Any, *arguments: Any, **named: Any) -> Template:
+        refuse("An include names one file.")
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        return super().is_safe_attribute(obj, attr, value) and not limits.is_padding(obj, attr)
+
+    def wrap_str_format(self, value: Any) -> Callable[..., str] | None:
+        """Jinja offers here each attribute that a template reads, and so each method of a text."""
+        safe, owner = super().wrap_str_format(value), getattr(value, "__self__", None)
+        if not isinstance(owner, str) or value.__name__ not in ("replace", "join", "format", "format_map"):
+            return safe
+
+        def bounded(*arguments: Any, **named: Any) -> Any:
+            limits.check_growth(owner, value.__name__, arguments, named)
+            return (safe or value)(*arguments, **named)
+
+        return bounded
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:
+        if isinstance(function, Macro | LoopContext):
+            self.budget.spend("macro calls and includes")
+        return super().call(context, function, *arguments, **named)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if not isinstance(obj, Value | Folder):
@@ -128,10 +184,12 @@ class Sandbox(SandboxedEnvironment):
         except UserError as error:
             self.findings += placed(error, _place(error, where))
         except TemplateSyntaxError as error:
-            remedy = "To show braces as they are, put them in `code` or between {% raw %} and {% endraw %}."
             self.findings.append(
-                Finding(f"{error.name}:{error.lineno}" if error.name else where, f"{error.message}.", remedy)
+                Finding(f"{error.name}:{error.lineno}" if error.name else where, f"{error.message}.", BRACES)
             )
+        except limits.Exhausted:
+            self._stopped_at = self._stopped_at or where
+            raise
         except Exception as error:  # an author's expression can raise anything
             if str(error) != _REPORTED:
                 self.findings.append(Finding(_place(error, where), _explain(error)))
@@ -140,10 +198,35 @@ class Sandbox(SandboxedEnvironment):
         return Missing(hint=_REPORTED)
 
     def show_at(self, expression: Callable[[], Any], where: str) -> Any:
-        return rows.default(self.attempt(lambda: self.printer.show(expression()), where), "…")
+        def show() -> str:
+            text = self.printer.show(expression())
+            self.budget.spend("characters", self.slots.length(text))
+            return text
+
+        return rows.default(self.attempt(show, where), "…")
+
+    def show_steps(self, thing: Any, steps: str, where: str) -> Any:
+        """Each step is `.key` or `filter,number,…`."""
+
+        def take(found: Any, step: str) -> Any:
+            name, *digits = step.split(",")
+            return (
+                self.getattr(found, name[1:]) if name[0] == "." else self.call_filter(name, found, [*map(int, digits)])
+            )
+
+        return self.show_at(lambda: reduce(take, steps.split(), thing), where)
+
+    def wrote_at(self, length: Callable[[], int], where: str) -> str:
+        self.attempt(lambda: self.budget.spend("characters", length()), where)
+        return ""
 
     def members_at(self, expression: Callable[[], Any], where: str) -> Any:
-        return rows.default(self.attempt(lambda: list(expression()), where), [])
+        def members() -> list[Any]:
+            found = list(expression())
+            self.budget.spend("rounds of loops", len(found))
+            return found
+
+        return rows.default(self.attempt(members, where), [])
 
     def truth_at(self, expression: Callable[[], Any], where: str) -> Any:
         return rows.default(self.attempt(lambda: bool(expression()), where), False)

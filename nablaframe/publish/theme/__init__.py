@@ -41,6 +41,11 @@ def _asset(name: str) -> str:
     return _FONT.sub(embed, (_FOLDER / name).read_text(encoding="utf-8"))
 
 
+def own_scripts() -> tuple[str, str]:
+    """What every page carries, whoever wrote it."""
+    return runtime_script(), _asset("reading.js")
+
+
 def _spoken_date(date: str) -> str:
     iso = re.fullmatch(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)", date)
     return f"{int(iso[3])} {_MONTHS[int(iso[2]) - 1]} {iso[1]}" if iso else date
@@ -90,8 +95,7 @@ def document(
             bibtex=_bibtex(front, page.title, page.release.id) if front.authors and page.name == "index" else "",
             style="".join(map(_asset, sheets)) + runtime_style(),
             manifest=manifest_html(page.release),
-            runtime=runtime_script(),
-            reading=_asset("reading.js"),
+            own_scripts=own_scripts(),
             **extras,
         )
     )

@@ -1,0 +1,91 @@
+"""Templates that are broken, or that run away."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jinja2 import Environment
+
+from nablaframe.publish.template import limits
+from nablaframe.publish.template.repair import repaired
+
+
+@pytest.mark.parametrize(
+    ("broken", "message"),
+    [
+        ("{{ ev.results.p | }}", "expected token 'name'"),
+        ("{{ ev.results.p } and {{ ev.results.p }}", "`{{` is not closed"),
+        ("{{ (ev.results.p }}", "unexpected"),
+        ("{% set x = %}{{ x | pct }}", "Expected an expression"),
+        ("{% for x of ev.results.seeds %}{{ x }}{% endfor %}", "expected token 'in'"),
+        ("{% if ev.results.p = 1 %}a{% else %}b{% endif %}", "got '='"),
+        ("{% claim ev.results.p > %}a{% endclaim %}", "unexpected"),
+        ("{% claim ev.results.p > 0 %}a", "`claim` is never closed"),
+        ("{% for x in [1] %}{% if x %}a{% endfor %}", "`if` is never closed"),
+        ("a{% endif %}", "belongs to no open block"),
+        ("{% macro m(a b) %}{{ a }}{% endmacro %}{{ m(1) }}", "expected token ','"),
+        ("{% sett x = 1 %}", "unknown tag 'sett'"),
+    ],
+)
+def test_a_syntax_error_hides_no_other_finding(draft, broken, message):
+    sound = '{{ {"a": {"b": 1}}.a.b | literal }} {% raw %}{{ {% endraw %} `{% if` {{ ev.results.nope }}'
+    first, second, third, fourth = draft.errors(f"{sound}\n\n{broken}\n\n@nobody\n\n{{{{ 1 + }}}}\n")
+    assert first.startswith("site/index.md:1: results.json has no `nope`")
+    assert second.startswith("site/index.md:3: ")
+    assert message in second
+    assert third.startswith("site/index.md:5: @nobody")
+    assert fourth.startswith("site/index.md:7: ")
+
+
+PIECES = [
+    "{{",
+    "}}",
+    "{%",
+    "%}",
+    "{#",
+    " x ",
+    "\n",
+    "'",
+    "{% if x %}",
+    "{% endif %}",
+    "{% else %}",
+    "{% for a in\nb %}",
+]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_a_repair_keeps_every_line_in_its_place(text):
+    assert repaired(Environment(), text, "f")[0].count("\n") == text.count("\n")
+
+
+DOUBLING = "{%% set n = namespace(x=%s) %%}{%% for _ in range(150) %%}{%% set n.x = %s %%}{%% endfor %%}{{ n.x }}"
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}", "1,000,000 rounds"),
+        ("{% macro m(n) %}{% if n %}{{ m(n - 1) ~ m(n - 1) }}{% endif %}{% endmacro %}{{ m(40) }}", "macro calls"),
+        ("{% for a in range(99999) %}" + "words " * 999 + "{% endfor %}", "characters"),
+        ("{% for a in range(99999) %}{{ 'a' * 99999 }}{% endfor %}", "characters"),
+        (DOUBLING % ("'ab'", "n.x + n.x"), "longer than"),
+        (DOUBLING % ("'ab'", "n.x ~ n.x"), "longer than"),
+        ("{{ ('a' * 99999).replace('a', 'b' * 99999) }}", "longer than"),
+        ("{{ ('a' * 99999) | replace('', 'b' * 99999) }}", "longer than"),
+        ("{{ ('a' * 99999).join(['b'] * 99999) }}", "longer than"),
+        ("{{ 'a' | indent(9999999999, true) }}", "longer than"),
+        ("{{ '{:9999999999}'.format(1) }}", "longer than"),
+        ("{{ 'a'.ljust(9999999999) }}", "unsafe"),
+        (DOUBLING % ("[1]", "[n.x, n.x]"), "has run for"),
+        (DOUBLING % ("ev.results.p", "n.x + n.x"), "has run for"),
+    ],
+    ids=lambda text: text[:30],
+)
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # a stop that lands in a gc callback
+def test_a_template_that_runs_away_is_stopped_at_its_line(draft, monkeypatch, template, message):
+    monkeypatch.setitem(limits.MOST, "macro calls and includes", 500)
+    if message == "has run for":
+        monkeypatch.setattr(limits, "MAX_SECONDS", 0.1)
+    [error] = draft.errors(f"\n{template}")
+    assert error.startswith("site/index.md:2: ")
+    assert message in error
