@@ -1,0 +1,1 @@
+"""The MLP lab: hand-designed constructions, and three phases of observation on Pythia-14M."""
