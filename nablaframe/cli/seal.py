@@ -35,5 +35,5 @@ def run(args: argparse.Namespace) -> int:
             print(f"{verb:8}{shown(name)}")
         if len(names) > 20:
             print(f"{verb:8}{len(names) - 20:,} more")
-    print(f"Sealed {sealed.files:,} files as release {sealed.id}")
+    print(f"Sealed {sealed.files:,} file{'s' * (sealed.files != 1)} as release {sealed.id}")
     return 0

@@ -118,7 +118,7 @@ def read_entries(report: Path, files: Iterable[str], where: str, findings: list[
     strings: dict[str, str] = {}
     for file in files:
         try:
-            library = parse_string(read_text(report, file), parse_stack=[])
+            library = parse_string(read_text(report, file).replace("\u00a0", " "), parse_stack=[])
         except UserError as error:
             findings += placed(error, where)
             continue

@@ -8,11 +8,14 @@ from typing import Any
 import yaml
 
 from nablaframe.errors import Finding
+from nablaframe.publish.figures.block import plain_spaces
 from nablaframe.publish.slots import Slots
 from nablaframe.publish.template.source import Expanded
 
 HEADING = ("title", "subtitle", "abstract")  # the keys that hold Markdown
-_BLOCK = re.compile(r"\A(\s*---[ \t]*\n)((?:(?:#[^\n]*\n|\n)*[\w-]+:.*?\n)??)(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
+_BLOCK = re.compile(
+    r"""\A(\s*---[ \t]*\n)((?:(?:#[^\n]*\n|\n)*[ "']*[\w-]+[ "']*:.*?\n)??)(?:---|\.\.\.)[ \t]*\n""", re.DOTALL
+)
 _ALIASES = {"author": "authors", "number-sections": "number_sections", "license": "licence"}
 _SHARED = ("authors", "date", "lang", "url", "licence", "bibliography", "css", "names", "macros")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
@@ -82,7 +85,9 @@ def _read(key: str, value: Any, slots: Slots) -> Any:
 
     usual = getattr(FrontMatter(), key)
     if key == "authors":
-        return tuple(_author(author, text) for author in _several(value))
+        names = re.split(r",\s+(?:and\s+)?|;\s+|\s+(?:and|&)\s+", value) if isinstance(value, str) else []
+        are_people = len(names) > 1 and all(" " in name for name in names)  # unlike "Placeholder, Ada"
+        return tuple(_author(author, text) for author in (names if are_people else _several(value)))
     if key == "layout" and value not in ("article", "wide"):
         raise ValueError("is `article` or `wide`")
     if isinstance(usual, tuple):
@@ -102,15 +107,17 @@ def split(source: Expanded, slots: Slots, findings: list[Finding], notes: list[F
     """The front matter, and the Markdown with blank lines in its place."""
     block = _BLOCK.match(source.text)
     if block is None:
+        if re.match(r"\s*---[ \t]*\n[\w-]+:", source.text):
+            findings.append(Finding(source.where(0), "The front matter is never closed.", "End it with a line of ---."))
         return FrontMatter(), source.text
     first, body = block[1].count("\n"), "\n" * block[0].count("\n") + source.text[block.end() :]
     try:
-        root = yaml.compose(block[2], yaml.BaseLoader)
+        root = yaml.compose(plain_spaces(block[2]), yaml.BaseLoader)
         pairs = [(key, yaml.BaseLoader("").construct_document(value)) for key, value in (root.value if root else ())]
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = f"The front matter is not valid YAML: {getattr(error, 'problem', 'it cannot be read')}."
-        remedy = "Put quotes around text that holds `: ` or starts with punctuation."
+        remedy = "Indent with spaces, and put quotes around text that holds `: ` or starts with punctuation."
         findings.append(Finding(source.where(first + (mark.line if mark else 0)), problem, remedy))
         return FrontMatter(), body
     given: dict[str, Any] = {}

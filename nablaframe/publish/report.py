@@ -82,7 +82,7 @@ def compose(release: Release, anonymous: bool = False) -> Report:
         label_equations(page)
         label_anchors(page)
     crossrefs.number(report.pages)
-    found = tuple(sorted(path.name for path in (release.report / "site").glob("[!.]*.bib")))
+    found = tuple(sorted(path.name for path in (release.report / "site").glob("[!.]*.[bB][iI][bB]")))
     libraries: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
     for page in report.pages:
         files = tuple(f"site/{name}" for name in page.front.bibliography or found)

@@ -104,3 +104,10 @@ def test_a_script_stays_inside_its_folder_and_its_element(tmp_path):
 def test_the_runtimes_files_share_one_scope_without_a_clash():
     names = re.findall(r"^(?:async )?(?:function|const|let|class) (\w+)", runtime_script(), re.MULTILINE)
     assert len(names) == len(set(names)) > 100
+
+
+def test_short_forms_and_the_prose_s_formats(make_figure):
+    body = "data: evidence/d.json\nmark: dot\nx: x\ny: y\ncontrols: [k]\naxes: {x: log, y: {format: points}}"
+    figure = make_figure(body, {"d.json": [{"x": 1, "y": 0.025, "k": "a"}]})
+    assert (figure.axis("x").scale, figure.controls[0].options) == ("log", ("a",))
+    assert figure.table().rows == (("a", "1", "2.5"),)

@@ -318,3 +318,37 @@ def test_bibtex_strings_are_joined_and_crossrefs_followed(draft):
         '@proceedings{p, title = CONF # ", Part " # 2, year = 2020}',
     )
     assert 'A. Example (2020). One # Two. Proc. of the C# "Meeting", Part 2.' in draft.text("@k")
+
+
+def test_what_authors_bring_from_quarto_and_latex(draft):
+    draft.write("site/a.svg", "<svg/>")
+    body = draft.body(
+        "---\nnumber_sections: true\n---\n## Plain {-}\n\n![Cap](a.svg){#fig-a width=50%}\n\n"
+        '| a |\n|---|\n| b |\n\n: Runs {#tbl-a}\n\n::: {.callout-tip icon=false title="Mind"}\nText\n:::\n\n'
+        "\\begin{align}\nx^{{2}} &= 1 \\label{eq-a} \\\\\n- y &= 2\n\\end{align}\n\n@fig-a, @tbl-a, @eq-a"
+    )
+    for part in ('id="plain">Plain<', 'width="50%"', 'title">Mind</p>', "<mtable", "Figure\u00a01", "Table\u00a01"):
+        assert part in body
+    assert "Equation\u00a01" in body
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        "author: Ada One, and Bo Two",
+        '"authors" : [Ada One, Bo Two]',
+        "authors:\n\u00a0\u00a0-\u00a0name:\u00a0Ada One\n  - Bo Two",
+    ],
+)
+def test_authors_as_people_type_them(draft, front):
+    assert re.findall('citation_author" content="(.*)"', draft.page(f"---\n{front}\n---\n")) == ["Ada One", "Bo Two"]
+
+
+def test_front_matter_must_be_closed(draft):
+    [error] = draft.errors("---\nauthors: Ada One\n\nText")
+    assert error.startswith("site/index.md:1: The front matter is never closed.")
+
+
+def test_a_pasted_space_drops_no_author(draft):
+    draft.write("site/A.BIB", "@misc{k, author = {Ada One\u00a0and Bo Two}, year = 2020}")
+    assert draft.text("@k").startswith("One and Two (2020)")

@@ -5,6 +5,7 @@ Scalars stay text until a key asks for a number or a flag: `null`, `no` and `1e-
 
 import difflib
 import math
+import re
 from collections.abc import Collection, Iterable
 
 import yaml
@@ -12,14 +13,22 @@ import yaml
 from nablaframe.errors import Finding, UserError
 
 MAX_CHARACTERS = 100_000
+_STRUCTURE = re.compile(r"(?m)^[ \u00a0-]*(?:[\w-]+:[ \u00a0]*)?")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+# What other plotting tools call our keys and marks.
+_ELSEWHERE = {"type": "mark", "kind": "mark", "color": "series", "hue": "series", "scatter": "dot", "point": "dot"}
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     names = list(known)
-    if close := difflib.get_close_matches(word, names, n=1):
+    if close := [_ELSEWHERE[word]] if _ELSEWHERE.get(word) in names else difflib.get_close_matches(word, names, n=1):
         return f"Did you mean `{close[0]}`?"
     return f"Choose from: {', '.join(names[:30])}." if names else ""
+
+
+def plain_spaces(text: str) -> str:
+    """YAML takes a pasted no-break space, in an indent or after a key, for a letter."""
+    return _STRUCTURE.sub(lambda match: match[0].replace("\u00a0", " "), text)
 
 
 class Block:
@@ -48,7 +57,7 @@ class Block:
                 where, f"a figure block may have {MAX_CHARACTERS:,} characters.", "Move data to evidence/."
             )
         try:
-            node = yaml.compose(text, yaml.BaseLoader)
+            node = yaml.compose(plain_spaces(text), yaml.BaseLoader)
         except RecursionError:
             raise UserError.at(where, "the figure block is nested too deeply.") from None
         except yaml.YAMLError as error:
@@ -144,21 +153,19 @@ class Block:
             return None
         return None if number is None else int(number)
 
-    def child(self, key: str) -> "Block":
+    def _nested(self, node: yaml.Node, short_for: str) -> "Block":
+        """With `short_for`, bare text stands for `{short_for: text}`."""
+        if short_for and isinstance(node, yaml.ScalarNode):
+            node = yaml.MappingNode("", [(yaml.ScalarNode("", short_for), node)], node.start_mark, node.end_mark)
+        return Block(node, self.file, self.first_line, self.findings)
+
+    def child(self, key: str, short_for: str = "") -> "Block":
         empty = yaml.MappingNode("", [], self._node.start_mark, self._node.end_mark)
-        return Block(self._nodes.get(key, empty), self.file, self.first_line, self.findings)
+        return self._nested(self._nodes.get(key, empty), short_for)
 
     def children(self, key: str, short_for: str = "") -> list["Block"]:
-        """With `short_for`, an item that is bare text stands for `{short_for: text}`."""
         node = self._nodes.get(key)
         if node is None:
             return []
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        name = yaml.ScalarNode("", short_for)
-        spelled = (
-            yaml.MappingNode("", [(name, item)], item.start_mark, item.end_mark)
-            if short_for and isinstance(item, yaml.ScalarNode)
-            else item
-            for item in items
-        )
-        return [Block(item, self.file, self.first_line, self.findings) for item in spelled]
+        return [self._nested(item, short_for) for item in items]

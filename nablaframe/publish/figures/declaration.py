@@ -18,7 +18,7 @@ _FIGURE_KEYS = (
 )
 _NAME = re.compile(r"[A-Za-z][\w-]*")
 _FILTER = re.compile(r"(pct|points|digits|sig|sci)(?:\((\d{1,2})\))?")
-_FILTERS = {"pct": ("%", 1), "points": ("p", 0), "digits": ("f", 2), "sig": ("g", 3), "sci": ("e", 1)}
+_FILTERS = {"pct": ("%", 1), "points": ("p", 1), "digits": ("f", 2), "sig": ("g", 3), "sci": ("e", 1)}
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def declare(text: str, file: str, line: int) -> Declaration:
         layers=read_layers(block),
         facet=block.text("facet"),
         controls=tuple(map(_control, block.children("controls", short_for="field"))),
-        axes={name: _axis(axes.child(name)) for name in ("x", "y", "color")},
+        axes={name: _axis(axes.child(name, short_for="scale")) for name in ("x", "y", "color")},
         labels={name: labels.text(name) for name in labels.names()},
         formats={name: _format(formats, name) for name in formats.names()},
         styles={name: _style(styles.child(name)) for name in styles.names()},

@@ -109,6 +109,8 @@ class Located:
 def locate(source: Source, release: Release, *, as_rows: bool = False) -> Located:
     """`as_rows`: a tensor's elements are to be rows, so its axes become steps."""
     path = unicodedata.normalize("NFC", source.path).removeprefix("./")
+    if path not in release.files:
+        path = path.removeprefix("evidence/")
     if any(len(_WILDCARD.findall(name)) > _MAX_WILDCARDS for name in f"{path}/{source.pointer}".split("/")):
         raise UserError.at(source.at, f"one name may hold {_MAX_WILDCARDS} wildcards at most.")
     step = Step.of(path, "[^/]")

@@ -11,7 +11,9 @@ from nablaframe.publish.page import Page, html_token, inline_token, line_of
 
 _TITLED = ("note", "tip", "warning", "important", "caution")
 _KINDS = (*_TITLED, "details", "wide")
-_OPENING = re.compile(r"""\s*(?:\{\s*\.(?:callout-)?)?([\w-]*)(?:\s+title="([^"]*)")?\s*\}?\s*(.*)""")
+_OPENING = re.compile(
+    r"""\s*(?:\{\s*\.(?:callout-)?)?([\w-]*)(?:\s+title="([^"]*)"|\s+[\w-]+=(?:"[^"]*"|\w+))*\s*\}?\s*(.*)"""
+)
 
 
 def _expand(state: StateCore) -> None:

@@ -14,8 +14,11 @@ from nablaframe.publish.figures import Figure, declare
 from nablaframe.publish.page import Label, Page, html_token, inline_token, line_of
 from nablaframe.publish.slots import SLOT, Slots
 
-_TITLE = re.compile(r"(Table|Figure):\s+(?P<title>.*?)(?:\s*\{#(?P<id>[\w:.-]+)\}(?P<caption>.*))?", re.DOTALL)
-_IMAGE = re.compile(r"(?P<image>!\[(?P<title>.*)\]\(.*\))(?:\{#(?P<id>[\w:.-]+)\})?", re.DOTALL)
+_TITLE = re.compile(r"(Table|Figure|):\s+(?P<title>.*?)(?:\s*\{#(?P<id>[\w:.-]+)\}(?P<caption>.*))?", re.DOTALL)
+_IMAGE = re.compile(
+    r"(?P<image>!\[(?P<title>.*)\]\(.*\))(?:\{#(?P<id>[\w:.-]+)(?P<size> [^{}]*)?\}|\{(?P<unnamed>[^{}]*)\})?",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -105,18 +108,18 @@ def _read(page: Page, tokens: list[Token], place: int) -> tuple[list[Token], int
     if start < len(tokens) and tokens[start].type == "table_open":
         end = next(end for end in range(start, len(tokens)) if tokens[end].type == "table_close") + 1
         after = None if title else _paragraph(tokens, end, _TITLE)
-        if after and not (end + 3 < len(tokens) and tokens[end + 3].type == "table_open") and after[1] == "Table":
+        if after and not (end + 3 < len(tokens) and tokens[end + 3].type == "table_open") and after[1] != "Figure":
             return _titled(page, "Table", after, line_of(tokens[end]), tokens[start:end]), end + 3
         return _titled(page, "Table", title, line, tokens[start:end]), end
     image = _paragraph(tokens, start, _IMAGE)
     if image and (title or image["id"]):
-        return _titled(
-            page, "Figure", title or image, line, [inline_token(image["image"], line_of(tokens[start]))]
-        ), start + 3
+        size = re.sub(r"=(\d+%)", r'="\1"', image["size"] or image["unnamed"] or "")
+        shown = inline_token(image["image"] + (size and f"{{{size}}}"), line_of(tokens[start]))
+        return _titled(page, "Figure", title or image, line, [shown]), start + 3
     if title and title["id"]:
         page.fault(
             line,
-            f"No {'table' if title[1] == 'Table' else 'image'} follows this title.",
+            f"No {'image' if title[1] == 'Figure' else 'table'} follows this title.",
             "Leave one blank line between them.",
         )
     return [token], place + 1

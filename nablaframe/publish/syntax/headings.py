@@ -8,7 +8,7 @@ from markdown_it.rules_core import StateCore
 from nablaframe.publish.frontmatter import HEADING
 from nablaframe.publish.page import Page, inline_token, line_of
 
-_ATTRIBUTES = re.compile(r"\s*\{(?=[#.])(?:#(?P<id>[\w:.-]+))?\s*(?P<unnumbered>\.unnumbered)?\}$")
+_ATTRIBUTES = re.compile(r"\s*\{(?=[#.-])(?:#(?P<id>[\w:.-]+))?\s*(?P<unnumbered>\.unnumbered|-)?\}$")
 _HTML_ID = re.compile(r"""<[^<>]*\s(?:id|name)=["']?([^\s"'>]+)""")
 
 

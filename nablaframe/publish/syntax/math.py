@@ -15,6 +15,8 @@ MATH = re.compile(
     rf"\$\$(?P<dollars>(?:{_SAME_PARAGRAPH}(?:\\.|[^\\$]))+?)\$\$"
     rf"|\\\[(?P<brackets>(?:{_SAME_PARAGRAPH}(?:\\[^\[]|[^\\]))+?)\\\]"
     rf"|\\\((?P<parens>(?:{_SAME_PARAGRAPH}(?:\\[^(]|[^\\]))+?)\\\)"
+    rf"|(?P<bare>\\begin\{{(?P<name>(?:equation|align|gather)\*?)\}}(?:{_SAME_PARAGRAPH}(?!\\begin\{{(?P=name)\}}).)+?"
+    r"\\end\{(?P=name)\})"
     rf"|\$(?!\s)(?P<dollar>(?:{_SAME_PARAGRAPH}(?:\\.|[^\\$`]))+)(?<!\s)\$(?![\d{SLOT_RANGE}]|\{{\{{)",
     re.DOTALL,
 )
@@ -22,7 +24,7 @@ _LABELLED = re.compile(rf"(?:{MATH.pattern}){_ID}", re.DOTALL)
 
 
 def _tex(match: re.Match[str]) -> str:
-    return match["dollars"] or match["brackets"] or match["parens"] or match["dollar"]
+    return match["dollars"] or match["brackets"] or match["parens"] or match["bare"] or match["dollar"]
 
 
 def _inline(state: StateInline, silent: bool) -> bool:
@@ -32,14 +34,15 @@ def _inline(state: StateInline, silent: bool) -> bool:
     if not silent:
         token = state.push("math", "math", 0)
         token.content = _tex(match)
-        token.meta = {"display": bool(match["dollars"] or match["brackets"]), "id": match["id"]}
+        token.meta = {"display": not (match["dollar"] or match["parens"]), "id": match["id"]}
     state.pos = match.end()
     return True
 
 
 def _block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Display math is a paragraph of its own, so that a line of it that starts with - or = is not Markdown."""
-    if state.is_code_block(start) or not state.src.startswith(("$$", "\\["), state.bMarks[start] + state.tShift[start]):
+    place = state.bMarks[start] + state.tShift[start]
+    if state.is_code_block(start) or not state.src.startswith(("$$", "\\[", "\\begin"), place):
         return False
     stop = next((line for line in range(start, end) if state.isEmpty(line)), end)
     text = state.getLines(start, stop, state.blkIndent, False).strip()

@@ -13,6 +13,8 @@ from nablaframe.publish.figures.block import suggest
 from nablaframe.publish.template.source import mark_lines
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">=", "in": "in", "notin": "in"}
+_ARITHMETIC = (nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.Pow)
+_FORMATS = ("pct", "points", "digits", "sig", "sci", "signed", "commas")
 _LAZY = "<lazy>"  # starts the name of a filter that no author can type
 
 
@@ -88,6 +90,12 @@ class Rewriter(NodeTransformer):
             if isinstance(part, nodes.TemplateData):
                 length += len(part.data)
                 part.data = mark_lines(part.data, self.file, part.lineno)
+            elif isinstance(part, _ARITHMETIC) and isinstance(part.right, nodes.Filter) and part.right.name in _FORMATS:
+                problem = (
+                    f"`{part.right.name}` applies only to what follows the `{part.operator}`, and so does nothing."
+                )
+                refusal = _hook("refuse", problem, f"Write (a {part.operator} b) | {part.right.name}.")
+                node.nodes[place] = _lazy(refusal, "show_at", part.lineno)
             else:
                 node.nodes[place] = _as_steps(part, self.environment) or self._guarded("show_at", part)
         if length:

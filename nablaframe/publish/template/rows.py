@@ -1,5 +1,6 @@
 """Filters that choose, order and group the members of a list. Each keeps the provenance of what it returns."""
 
+import re
 from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
@@ -90,9 +91,24 @@ def column(rows: Any, field: Any) -> Value:
     return Value(raw, term, member=lambda i: reduce(member, path, table.child(i)))
 
 
+def _check_comparable(tested: Value, wanted: Any) -> None:
+    """The text "0" is not the number 0, and a filter that confuses them would quietly keep no row."""
+    for one in wanted if isinstance(wanted, list) else [wanted]:
+        other = int if isinstance(one, str) else str
+        if not isinstance(one, str | int) or not re.fullmatch(r"-?\d{1,15}", str(one)) or one in tested.raw:
+            continue
+        if any(type(raw) is other and raw == other(one) for raw in tested.raw):
+            refuse(
+                f"The rows hold {other(one)!r}, not {one!r}.",
+                "Give a number for a number, as with `| int`, and text for text.",
+            )
+
+
 def _keep(rows: Any, field: Any, op: str, arguments: tuple[Any, ...], keep: bool = True) -> Value:
     table = as_list(rows)
     tested = column(table, field)
+    if op in ("==", "!=", "in") and arguments:
+        _check_comparable(tested, plain(arguments[0]))
     places = matching(tested.raw, [], op, *plain(arguments), keep=keep)
     verb, test = "where" if keep else "unless", (op, *(lift(argument).term for argument in arguments))
     term = (verb, table.term, ("list", *path_to(table, field)), *test)
@@ -162,6 +178,8 @@ def reverse(rows: Any) -> Value:
 
 
 def groupby(rows: Any, attribute: Any) -> list[Group]:
+    if isinstance(plain(attribute), list):
+        refuse("`groupby` takes one field.", "Group each group again, in a loop inside this one.")
     table = as_list(rows)
     keys, path = column(table, attribute), ("list", *path_to(table, attribute))
     groups: dict[Any, list[int]] = {}
