@@ -24,7 +24,8 @@ CHARTS = [
     f"data: log.json\nmark: line\nx: step\ny: [loss, probe]\n{SCRUBBED}",
     f"data: log.json\nmark: line\nx: step\ny: [loss, probe]\n{SCRUBBED}",
     f"data: log.json\nmark: bar\nx: index\ny: blocks\n{SCRUBBED}",
-    "data: tensors.safetensors#pattern\ndims: [head, query, key]\nmark: heatmap\nx: key\ny: query\ncontrols: [{field: head}]",
+    "data: tensors.safetensors#pattern\ndims: [head, query, key]\nmark: heatmap\nx: key\ny: query\n"
+    "controls: [{field: head}]",
     "data: tensors.safetensors#weights\nmark: heatmap\nx: column\ny: row",
     *["data: log.json\nmark: line\nx: step\ny: loss\nover: seed\nspread: range"] * 4,
     *["data: log.json\nwhere: {step: 0}\nmark: dot\nx: blocks\ny: seed\naxes: {y: {scale: category}}"] * 3,

@@ -44,7 +44,7 @@ class Chart:
             if problem := self._misdrawn(mark, seen, frames.get(seen.panel)):
                 yield f"{subject(mark)} {problem}."
         shown = [seen for _, seen in self.matched]
-        for place, frame in frames.items():
+        for place, frame in frames.items() if not self.figure.declaration.illustration else ():
             yield from self._stray_symbols(frame.panel, [seen for seen in shown if seen.panel == place])
         yield from labels.check_series(self.figure, self.drawing, shown)
         if self.figure.declaration.is_table and shown:

@@ -76,7 +76,9 @@ class FigureAudit:
         coverage.computed += len(expected)
         if not figure.declaration.illustration:
             self._unchecked["marks whose evidence exists, but whose value could not be read"] += verdicts.count(False)
-            self._unchecked["shapes that are no marks"] += drawing.shapes
+            charted = {seen.panel for _, seen in chart.matched}
+            symbols = sum(len(panel.symbols) for place, panel in enumerate(drawing.panels) if place not in charted)
+            self._unchecked["shapes that are no marks"] += drawing.shapes + symbols
             self._unchecked["texts with digits that name no evidence"] += drawing.texts
         self._unchecked["computed numbers with no reference case"] += sum(
             c.name not in expected for c in drawing.computed

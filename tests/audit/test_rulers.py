@@ -2,12 +2,12 @@
 
 import random
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
 from nablaframe.audit.readings import Label
 from nablaframe.audit.rulers import Unreadable, category_ruler, declared_ruler, number_ruler, read_number
-from nablaframe.publish.figures import Axis
 from nablaframe.publish.formats import format_value
 
 
@@ -16,7 +16,7 @@ def ticks(texts, pixels):
 
 
 def categories(*labels):
-    return Axis("category", "", "", (), False, tuple(map(str, range(len(labels)))), labels)
+    return SimpleNamespace(categories=tuple(map(str, range(len(labels)))), labels=labels)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_ticks_on_no_scale_are_refused(texts, is_log):
 
 
 def test_dates_are_seconds_and_a_bare_time_keeps_the_day():
-    axis = Axis("time", "", "", (), False, (), ())
+    axis = SimpleNamespace(scale="time")
     ruler = declared_ruler(ticks(["2 Jan 1970", "12:00", "3 Jan 1970"], [0, 50, 100]), axis, set())
     assert ruler.at(86400 + 6 * 3600) == pytest.approx(25)
     with pytest.raises(Unreadable, match="no date"):
