@@ -33,6 +33,7 @@ def cases() -> Iterator[tuple[str, str, int, int]]:
     for points in (10_000, 100_000):
         yield f"{points:,} dots", "dot", points, 1
         yield f"a line of {points:,}", "line", points, 1
+    yield "a table of 2,000", "table", 2000, 1
     for figures in (10, 100):
         yield f"{figures} figures", "line", 200, figures
 
@@ -47,7 +48,8 @@ def write_report(report: Path, mark: str, points: int, figures: int) -> None:
             {"seed": seed, "x": list(range(points)), "y": rng.normal(size=points).round(4).tolist()} for seed in (0, 1)
         ]
         (report / f"evidence/{i}.json").write_text(json.dumps(runs))
-        fields = f"id: f{i}\ntitle: Noise\ndata: {i}.json\nmark: {mark}\nx: x\ny: y\ncontrols: [{{field: seed}}]"
+        shown = "columns: [x, y, seed, index, file]" if mark == "table" else "x: x\ny: y"
+        fields = f"id: f{i}\ntitle: Noise\ndata: {i}.json\nmark: {mark}\n{shown}\ncontrols: [seed]"
         blocks.append(f"```figure\n{fields}\n```\n")
     (report / "site/index.md").write_text("\n".join(["# Figures", *blocks]))
     seal(report)

@@ -123,7 +123,8 @@ def split(source: Expanded, slots: Slots, findings: list[Finding], notes: list[F
     given: dict[str, Any] = {}
     lines: dict[str, int] = {}
     for node, value in pairs:
-        key, line = _ALIASES.get(str(node.value), str(node.value)), first + node.start_mark.line
+        name = node.value if isinstance(node, yaml.ScalarNode) else "?"  # spelled out, nested aliases can be vast
+        key, line = _ALIASES.get(name, name), first + node.start_mark.line
         if key not in KEYS:
             notes.append(Finding(source.where(line), f"`{key}` is ignored.", f"The keys are: {', '.join(KEYS)}."))
             continue

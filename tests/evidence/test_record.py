@@ -327,3 +327,13 @@ seal(".")
     assert subprocess.run([sys.executable, "-c", code], cwd=empty.root).returncode == 9
     assert opened(empty).data("x.json") == (1 if renames == 0 else 2)
     assert not list((empty / "evidence").glob(".*"))
+
+
+def test_a_machine_without_git_keeps_the_rest_of_the_provenance(empty):
+    empty.write("m.py", "from nablaframe import record\nrecord('a', 1)\n")
+    empty.git("init")
+    empty.git("add", ".")
+    empty.git("commit", "-m", "Start")
+    empty.python("m.py", PATH="")
+    made = json.loads((empty.root / "evidence/a.json.provenance").read_bytes())
+    assert (made["script"], made.get("commit")) == ("m.py", None)

@@ -89,3 +89,9 @@ def test_a_template_that_runs_away_is_stopped_at_its_line(draft, monkeypatch, te
     [error] = draft.errors(f"\n{template}")
     assert error.startswith("site/index.md:2: ")
     assert message in error
+
+
+def test_aliases_in_front_matter_are_not_spelled_out(draft):
+    doubling = "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(12))
+    site = draft.site(f"---\na0: &a0 x\n{doubling}? *a12\n: x\n---\n")
+    assert "`?` is ignored." in [note.problem for note in site.notes]
