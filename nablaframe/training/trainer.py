@@ -15,7 +15,9 @@ from nablaframe.training.stepper import State, advance
 from nablaframe.zoo import Task
 
 
-def train(task: Task, seed: int, folder: Path, steps: int | None = None) -> State:
+def train(
+    task: Task, seed: int, folder: Path, steps: int | None = None, after_checkpoint: Callable[[Run], None] | None = None
+) -> State:
     """Train to the recipe's last step, or stop early at `steps` on the same schedule."""
     until = task.recipe.steps if steps is None else steps
     if not 0 <= until <= task.recipe.steps:
@@ -24,7 +26,7 @@ def train(task: Task, seed: int, folder: Path, steps: int | None = None) -> Stat
     _claim(run, task, seed)
     try:
         with filelock.FileLock(folder / ".lock", timeout=0):
-            return _continue(run, task, seed, until)
+            return _continue(run, task, seed, until, after_checkpoint)
     except filelock.Timeout as error:
         raise UserError.at(folder, "another process is training this run.", "Wait for it to end.") from error
 
@@ -38,7 +40,7 @@ def _claim(run: Run, task: Task, seed: int) -> None:
         run.describe(task, seed, 0)
 
 
-def _continue(run: Run, task: Task, seed: int, until: int) -> State:
+def _continue(run: Run, task: Task, seed: int, until: int, after_checkpoint: Callable[[Run], None] | None) -> State:
     state, losses = run.latest_state(State.initial(task, seed))
     start, described = int(state.step), run.description()
     if max(start, described["step"]) > until:
@@ -61,6 +63,8 @@ def _continue(run: Run, task: Task, seed: int, until: int) -> State:
                 run.write_events(events)
             # Written last, so that whatever a resumed run skips is already on disk.
             run.save_state(state, losses)
+            if after_checkpoint:
+                after_checkpoint(run)
     gpt2.save(state.model, run.folder)
     run.describe(task, seed, until, state_hash=state.hash(), first_losses=losses[:FIRST_LOSSES].tolist())
     return state
