@@ -22,11 +22,11 @@ def two_hop_specimen(seeds: list[int]) -> dict[str, int]:
     for seed in seeds:
         final = swap_by_block(catalog.timeline("two-hop", seed))[-1]
         if blocks := [block for block, swap in enumerate(final) if swap >= rule["specimen_swap"]]:
-            return {"specimen": seed, "block": blocks[-1]}
-    return {"specimen": seeds[0], "block": 2}
+            return {"seed": seed, "block": blocks[-1]}
+    return {"seed": seeds[0], "block": 2}
 
 
-runs, included = [], {}
+runs, included, specimens = [], {}, {}
 for task, threshold in rule["accuracy"].items():
     accuracies = final_accuracies(task)
     for seed, accuracy in accuracies.items():
@@ -35,7 +35,8 @@ for task, threshold in rule["accuracy"].items():
         included[task] = {"model": described["model"], "recipe": described["recipe"]}
     if seeds := [seed for seed, accuracy in accuracies.items() if accuracy >= threshold]:
         included[task] |= {"seeds": seeds, "formation": {seed: forming(task, seed) for seed in seeds}}
-        included[task] |= two_hop_specimen(seeds) if task == "two-hop" else {"specimen": seeds[0]}
+        specimens[task] = two_hop_specimen(seeds) if task == "two-hop" else {"seed": seeds[0]}
 
 catalog.record("results/seeds.json", {"runs": runs}, ["selection"], "recorded")
 catalog.record("results/included.json", included, ["selection"], "recorded")
+catalog.record("results/specimens.json", specimens, ["selection"], "recorded")

@@ -40,11 +40,11 @@ class Catalog:
         return list(self.data("results/included.json")[task]["seeds"])
 
     def specimen(self, task: str) -> int:
-        return int(self.data("results/included.json")[task]["specimen"])
+        return int(self.data("results/specimens.json")[task]["seed"])
 
     def specimen_block(self) -> int:
         """The block after which two-hop's specimen holds b."""
-        return int(self.data("results/included.json")["two-hop"]["block"])
+        return int(self.data("results/specimens.json")["two-hop"]["block"])
 
     def model(self, task: str, seed: int) -> GPT:
         return load(self.open(f"{run_name(task, seed)}/model.safetensors").parent)

@@ -15,6 +15,7 @@ STEPS = (
     script("selection", "runs"),
     Step("replays", ("selection",), missing_replays),
     script("windows"),
+    script("lab"),
     script("removal", "selection"),
     script("neurons", "selection"),
     script("formation", "selection"),
