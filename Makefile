@@ -24,7 +24,7 @@ recompute: .venv/.installed
 	$(BIN)/nablaframe verify --recompute
 
 bench: .venv/.peers chromium
-	for name in training patching dictionaries verify figures build; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in training patching dictionaries verify figures audit builds; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 lock: .venv/.installed
 	$(BIN)/uv pip compile pyproject.toml --extra measure --extra audit --extra dev --universal --python-version 3.11 \
