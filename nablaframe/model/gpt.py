@@ -4,8 +4,9 @@ Each stretch between two hook points is compiled by itself. An edit therefore co
 the arithmetic around it is fused: one that changes no value leaves the logits equal bit for bit.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import final
+from typing import TypeVar, cast, final
 
 import equinox as eqx
 import jax
@@ -18,6 +19,12 @@ from nablaframe.model.interface import Hook, Shapes, no_hook, within
 Residual = Float[Array, "window position width"]
 Heads = Float[Array, "window position head head_width"]
 Pattern = Float[Array, "window head query key"]
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def _compiled(function: Function) -> Function:
+    """`jax.jit`, keeping the signature."""
+    return cast(Function, jax.jit(function))
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Linear(eqx.Module):
     weight: Float[Array, "inputs outputs"]
     bias: Float[Array, " outputs"]
 
-    @jax.jit
+    @_compiled
     def __call__(self, x: Float[Array, "window position ..."]) -> Float[Array, "window position outputs"]:
         return (x.reshape(-1, len(self.weight)) @ self.weight + self.bias).reshape(*x.shape[:2], -1)
 
@@ -69,7 +76,7 @@ class Attention(eqx.Module):
         pattern = hook("hook_pattern", _softmax(hook("hook_attn_scores", _scores(q, k))))
         return self.c_proj(hook("hook_z", _mix(pattern, v)))
 
-    @jax.jit
+    @_compiled
     def _project(self, x: Residual) -> tuple[Heads, ...]:
         return jnp.unstack(self.c_attn(x).reshape(*x.shape[:2], 3, self.heads, -1), axis=2)
 
@@ -118,7 +125,7 @@ class GPT(eqx.Module):
             x = self.h[index](x, within(hook, f"blocks.{index}"))
         return hook("logits", _unembed(self.ln_f(x, within(hook, "ln_final")), self.wte))
 
-    @jax.jit
+    @_compiled
     def _embed(self, tokens: Int[Array, "window position"]) -> tuple[Residual, Residual]:
         embedded = self.wte[tokens]
         return embedded, jnp.broadcast_to(self.wpe[: tokens.shape[1]], embedded.shape)
@@ -143,18 +150,18 @@ class GPT(eqx.Module):
         }
 
 
-@jax.jit
+@_compiled
 def _normalize(x: Residual, epsilon: float) -> Residual:
     centred = x - x.mean(-1, keepdims=True)
     return centred * jax.lax.rsqrt((centred * centred).mean(-1, keepdims=True) + epsilon)
 
 
-@jax.jit
+@_compiled
 def _rescale(x: Residual, gain: Array, bias: Array) -> Residual:
     return x * gain + bias
 
 
-@jax.jit
+@_compiled
 def _scores(q: Heads, k: Heads) -> Pattern:
     """The queries are the last positions of the keys: a resumed pass brings earlier keys from its cache."""
     queries, keys = q.shape[1], k.shape[1]
@@ -162,15 +169,15 @@ def _scores(q: Heads, k: Heads) -> Pattern:
     return jnp.where(jnp.tri(queries, keys, keys - queries, dtype=bool), scores, -jnp.inf)
 
 
-@jax.jit
+@_compiled
 def _mix(pattern: Pattern, v: Heads) -> Heads:
     return jnp.einsum("bhqk,bkhd->bqhd", pattern, v)
 
 
-@jax.jit
+@_compiled
 def _unembed(x: Residual, embedding: Array) -> Array:
     return (x.reshape(-1, x.shape[-1]) @ embedding.T).reshape(*x.shape[:2], -1)
 
 
-_softmax = jax.jit(jax.nn.softmax)
-_gelu = jax.jit(jax.nn.gelu)
+_softmax = _compiled(jax.nn.softmax)
+_gelu = _compiled(jax.nn.gelu)

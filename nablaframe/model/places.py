@@ -45,4 +45,4 @@ class Span:
     def locate(self, at: Positions) -> Ints:
         """The positions as [window, slot] indices into this part."""
         given = np.atleast_2d(np.arange(self.length) if at is None else at)
-        return np.broadcast_to(given, (self.windows, given.shape[1]))[self.rows] % self.length - self.start
+        return np.asarray(np.broadcast_to(given, (self.windows, given.shape[1]))[self.rows] % self.length - self.start)

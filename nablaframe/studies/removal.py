@@ -10,7 +10,7 @@ WINDOWS = 512
 BARS = {"induction": "weak_induction", "modular-addition": "weak_modular_addition", "two-hop": "weak_two_hop"}
 
 catalog = Catalog()
-rows, bars = [], {}
+rows, bars = [], dict[str, list[dict[str, int]]]()
 for name, bar_name in BARS.items():
     task, bar = load_task(name), catalog.bar(bar_name)
     calibration, windows = task.windows("fit", WINDOWS), task.windows("score", WINDOWS)

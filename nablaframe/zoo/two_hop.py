@@ -41,7 +41,7 @@ def broken_chain(random: Random, count: int) -> Ints:
 
 
 def object_of(windows: Ints, subject: Ints) -> Ints:
-    return windows[:, OBJECTS][windows[:, SUBJECTS] == subject[:, None]]
+    return np.asarray(windows[:, OBJECTS][windows[:, SUBJECTS] == subject[:, None]])
 
 
 def intermediate(windows: Ints) -> Ints:
