@@ -32,7 +32,7 @@ from nablaframe.zoo import Task
 FORMAT = 1
 DRAWS = 8
 FVU_WINDOWS = 128
-MOST_STEPS = 21  # Each tensor is a line of the manifest, which every page carries.
+MOST_STEPS = 16  # Each tensor is a line of the manifest, which every page carries.
 
 
 def viewer_folder(task: str, seed: int) -> str:

@@ -1,7 +1,7 @@
 """A model with the tools that the viewer reads it through. The page gets the same tools, as tensors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from nablaframe.meters.naming import Names, Naming, name_units
 from nablaframe.meters.samples import task_samples
 from nablaframe.meters.steering import SET, members
 from nablaframe.meters.units import Neurons, Units
-from nablaframe.model import GPT
-from nablaframe.model.interface import Floats, Ints
+from nablaframe.model import GPT, run
+from nablaframe.model.interface import Floats, Ints, neurons_of
 from nablaframe.zoo import Task
 from nablaframe.zoo.task import PARTS, Part
 
@@ -24,6 +24,7 @@ Tensors = dict[str, NDArray[Any]]
 
 JACOBIAN_WINDOWS, REMOVAL_WINDOWS = 64, 512
 WINDOWS_ONE_ROW, WINDOWS_MANY_ROWS = 2048, 256
+ROUNDING = 5e-6  # Above float32's error in an activation.
 
 
 def available(task: Task, count: int) -> int:
@@ -58,7 +59,7 @@ class Subject:
         else:
             namings = dict(zip(units, name_units(model, samples, list(units.values())), strict=True))
         maps = jacobians(model, held_out(task, "fit", JACOBIAN_WINDOWS)[:, :-1]).astype(np.float16)
-        return cls(model, saes, namings, maps, calibrate_model(model, held_out(task, "fit", REMOVAL_WINDOWS)))
+        return cls(model, saes, namings, maps, _thresholds(model, held_out(task, "fit", REMOVAL_WINDOWS)))
 
     @property
     def names(self) -> Names | None:
@@ -80,6 +81,18 @@ class Subject:
         for units, naming in self.namings.items():
             tensors |= {f"{units}.{part}": tensor for part, tensor in _naming_tensors(naming, self.variables).items()}
         return tensors
+
+
+def _thresholds(model: GPT, windows: Ints) -> dict[str, Thresholds]:
+    """The removal check's, made safe against another machine's rounding.
+
+    A window's first tokens recur, so in block 0 a threshold can be the very activation that it later meets. The check
+    keeps such an activation, and the page must too.
+    """
+    found, hook = calibrate_model(model, windows), neurons_of(0)
+    weak, sizes = found[hook].weak, np.abs(run(model, windows[:, :-1], read=[hook])[hook])
+    recurs = (np.abs(sizes - weak) <= ROUNDING / 10).sum((0, 1)) > 1
+    return found | {hook: replace(found[hook], weak=weak - np.float32(ROUNDING) * recurs)}
 
 
 def _naming_tensors(naming: Naming, variables: list[str]) -> Tensors:

@@ -48,7 +48,7 @@ export async function liveEdges(side) {
         });
         return sums.length ? sums : "none active";
       });
-      return [`${variable} after block ${block}`, ...cells];
+      return [`${variable}, block\u00a0${block}`, ...cells];
     });
   });
   const headings = ["Sets of", ...(unedited ? ["Without the edit", "With the edit"] : ["Strongest"])];

@@ -111,22 +111,28 @@ export function strip(about, tokens, position, pick) {
   return html("div", { class: "nv-strip", role: "group", "aria-label": "The window, by position" }, ...items);
 }
 
-/** What a gate measured for a view or an edit: the figure reads its bar and its result as `gate.NAME`. @param {View} view @param {string} name */
+/** @type {Record<string, string>} */
+const UNIT_FORMATS = { share: ".1%", nats: ".2g", count: "," };
+
+/** What a gate measured for a view or an edit. The figure reads it as `gate.NAME`. @param {View} view @param {string} name */
 export function gateBadge({ data }, name) {
-  const [bar, result] = ["bars", "gates"].map((kind) => data[`gate.${name}`]?.find((m) => m.fields.kind === kind));
   if (!Object.keys(data).some((read) => read.startsWith("gate."))) return ""; // a report without gates
-  if (!bar || !result) {
-    return html(
-      "p",
-      { class: "nv-gate" },
-      html("span", { class: "nf-badge" }, "no gate"),
-      " No gate has measured this.",
-    );
-  }
-  const { gate, passed } = result.value;
+  /** @param {Content[]} content */
+  const line = (...content) => html("p", { class: "nv-gate" }, ...content);
+  const [result] = data[`gate.${name}`] ?? [];
+  if (!result) return line(html("span", { class: "nf-badge" }, "no gate"), " No gate has measured this.");
+  /** @type {{ gate: string, passed: boolean | null, checks: Json[] }} */
+  const { gate, passed, checks } = result.value;
   const outcome = passed === null ? "recorded" : passed ? "passed" : "failed";
   const href = `index.html#gate-${gate.toLowerCase().replace(".", "_")}`;
   const badge = html("a", { class: "nf-badge", "data-outcome": outcome, href }, `${gate} ${outcome}`);
-  const statement = html("span", { "data-mark": "text", "data-ev": `${bar.ref}/statement` }, bar.value.statement);
-  return html("p", { class: "nv-gate" }, badge, passed === null ? " " : " Its bar: ", statement);
+  if (!checks.length) return line(badge, " Measured, with no bar to meet.");
+  // Where a gate covers several tasks, another task's checks are listed only if they were missed.
+  const own = checks.filter(({ what }) => what.startsWith(data.about[0].value.task));
+  const listed = checks.flatMap((check, i) => {
+    if (own.length && check.met && !own.includes(check)) return [];
+    const value = published(check.value, `${result.ref}/checks/${i}/value`, UNIT_FORMATS[check.unit]);
+    return [` ${check.met ? "✓" : "✗"}\u00a0${check.what}:\u00a0`, value];
+  });
+  return line(badge, ...listed);
 }

@@ -74,7 +74,7 @@ Nablaframe.figure((view) => {
   /** @type {Progress | undefined} */
   const progress = memory.progress[state.task];
   if (progress?.error) throw progress.error;
-  const seed = data.included[0].value[state.task].specimen;
+  const { seed } = data.specimens[0].value[state.task];
   const row = data.rows.find(({ value }) => value.task === state.task && value.seed === seed);
   if (!row) throw new Error(`The published removal has no row for ${state.task}, seed ${seed}.`);
 
