@@ -12,6 +12,8 @@ from nablaframe.model.interface import Floats, Ints
 from nablaframe.randomness import Random
 
 CHUNK_VALUES = 2**19  # The pre-activations of a chunk of rows stay in cache between the product and the search.
+# The encoder starts as this multiple of the decoder. At 1, Adam's small steps never undo a transcoder's random start.
+INITIAL_ENCODER = 0.1
 
 _product, _transposed = jax.jit(jax.numpy.matmul), jax.jit(jax.numpy.transpose)
 
@@ -65,7 +67,7 @@ class Directions:
     def __init__(self, random: Random, latents: int, width: int) -> None:
         drawn = random.standard_normal((latents, width))
         drawn /= np.linalg.norm(drawn, axis=1, keepdims=True)
-        self.encoder, self.decoder = Parameter(drawn), Parameter(drawn)
+        self.encoder, self.decoder = Parameter(INITIAL_ENCODER * drawn), Parameter(drawn)
 
     def update(self, rate: float, step: int) -> None:
         rows, gradient = self.decoder.value, self.decoder.gradient
