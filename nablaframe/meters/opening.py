@@ -66,7 +66,8 @@ def _open(
         return np.asarray((rows * reader).sum(1) + to.encoder_bias[latents])
 
     window, position, latent = np.nonzero(codes)
-    by_rank = np.lexsort((-attributions[window, position, latent], window))
+    # By magnitude: with inhibitors ranked last, the others overshoot, and nothing short of all inputs restores it.
+    by_rank = np.lexsort((-np.abs(attributions[window, position, latent]), window))
     window, position, latent = window[by_rank], position[by_rank], latent[by_rank]
     ranks = np.arange(len(window)) - np.searchsorted(window, window)
     clean, inputs = value(np.zeros_like(whole)), np.bincount(window, minlength=len(tokens))

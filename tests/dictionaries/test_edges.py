@@ -110,7 +110,7 @@ def test_opening_up_finds_the_one_input_of_an_answer():
     assert opened.inputs.tolist() == [1] * 8
 
     mixed = identity(2).encoder.copy()
-    mixed[: 2 * VALUES, 0] = 1  # Latent 0 now adds up the token and the previous one.
+    mixed[TOKEN, 0], mixed[VALUES : 2 * VALUES, 0] = 5, -4  # The token excites latent 0; the previous one inhibits it.
     assert set(
         open_up(Toy(computes=3), windows, identity(1), replace(identity(2), encoder=mixed), at, 0 * at).inputs
     ) == {2}
