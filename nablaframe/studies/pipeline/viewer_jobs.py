@@ -16,7 +16,7 @@ from nablaframe.model.folder import folder_files
 from nablaframe.model.interface import Ints
 from nablaframe.randomness import stream
 from nablaframe.studies.pipeline.catalog import Catalog, run_name
-from nablaframe.studies.pipeline.curves import early_checkpoint
+from nablaframe.studies.pipeline.curves import early_checkpoint, swap_by_block
 from nablaframe.studies.pipeline.dictionary_jobs import again, recorded
 from nablaframe.studies.pipeline.runs import checkpoints
 from nablaframe.studies.pipeline.shelf import TASKS, Entry, entries, specimens
@@ -27,34 +27,33 @@ from nablaframe.viewer.subject import REMOVAL_WINDOWS, Subject
 from nablaframe.zoo import induction, load_task, two_hop
 from nablaframe.zoo.task import absent
 
+EARLY = "viewer/two-hop/early"
 ERASED_WINDOWS = 24
 
 
 def missing_views() -> Jobs:
-    return _missing("views", add_views, TASKS)
+    return _missing("views", add_views)
 
 
 def missing_training() -> Jobs:
-    return _missing("training", add_training, TASKS) | _missing("early", add_early, ("two-hop",))
+    return _missing("training", add_training) | ({} if recorded(EARLY) else {"viewer's early checkpoint": add_early})
 
 
-def _missing(part: str, add: Callable[[str], None], tasks: tuple[str, ...]) -> Jobs:
-    return {f"viewer's {part} of {task}": partial(add, task) for task in tasks if not recorded(_folder(task, part))}
+def _missing(part: str, add: Callable[[str], None]) -> Jobs:
+    return {f"viewer's {part} of {task}": partial(add, task) for task in TASKS if not recorded(_folder(task, part))}
 
 
 def _folder(task: str, part: str) -> str:
     return f"{viewer_folder(task, Catalog().specimen(task))}/{part}"
 
 
-def _keep(task: str, part: str, files: dict[str, bytes], started: float, inputs: list[str]) -> None:
-    name, weights = _folder(task, part), f"{run_name(task, Catalog().specimen(task))}/model.safetensors"
-    record_folder(
-        name,
-        files,
-        command=again(name, "viewer_views" if part == "views" else "viewer_training"),
-        seconds=time.process_time() - started,
-        inputs=[evidence_folder() / each for each in (weights, *inputs)],
-    )
+def _keep(name: str, step: str, files: dict[str, bytes], started: float, inputs: list[str]) -> None:
+    paths = [evidence_folder() / each for each in inputs]
+    record_folder(name, files, command=again(name, step), seconds=time.process_time() - started, inputs=paths)
+
+
+def _weights(task: str, seed: int) -> str:
+    return f"{run_name(task, seed)}/model.safetensors"
 
 
 def shown_windows(name: str) -> tuple[Ints, int]:
@@ -112,18 +111,24 @@ def add_views(name: str) -> None:
         }
     )
     files = views_files(task, task.recipe.steps, subjects, shown) | {"removal.safetensors": scored}
-    _keep(name, "views", files, started, inputs)
+    _keep(_folder(name, "views"), "viewer_views", files, started, [_weights(name, catalog.specimen(name)), *inputs])
 
 
 def add_training(name: str) -> None:
-    run, (windows, position) = checkpoints(name, Catalog().specimen(name)), shown_windows(name)
+    seed, (windows, position) = Catalog().specimen(name), shown_windows(name)
+    run = checkpoints(name, seed)
     steps, started = thinned([event.step for event in run.events()]), time.process_time()
-    _keep(name, "training", training_files(steps, run.checkpoint, windows[0].tolist(), position), started, [])
+    files = training_files(steps, run.checkpoint, windows[0].tolist(), position)
+    _keep(_folder(name, "training"), "viewer_training", files, started, [_weights(name, seed)])
 
 
-def add_early(name: str) -> None:
-    """The registered early checkpoint; or, if the specimen has none, the last before its swap starts to rise."""
-    catalog, seed = Catalog(), Catalog().specimen(name)
+def add_early() -> None:
+    """Of the included seed that ends with the most swaps, since the specimen need not have jumped at all.
+
+    It is the registered early checkpoint, or failing that the last before the swap starts to rise.
+    """
+    catalog, name = Catalog(), two_hop.TASK.name
+    seed = max(catalog.included(name), key=lambda each: swap_by_block(catalog.timeline(name, each))[-1].max())
     run, timeline, started = checkpoints(name, seed), catalog.timeline(name, seed), time.process_time()
     early = early_checkpoint(timeline, catalog.bar("earlier_route"))
     step = early["step"] if early else catalog.data("results/included.json")[name]["formation"][str(seed)][0]
@@ -137,9 +142,11 @@ def add_early(name: str) -> None:
         for query, tokens in windows.items()
     }
     about = {
+        "seed": seed,
         "steps": {"early": step, "final": timeline[-1]["step"]},
         "query_at": two_hop.QUERY_AT,
         "windows": {query: tokens.tolist() for query, tokens in windows.items()},
         "cases": [{"state": {"show": "live"}, "shows": shows}],
     }
-    _keep(name, "early", folder_files(models["early"]) | {"erasure.json": compact_json(about)}, started, [])
+    files = folder_files(models["early"]) | {"erasure.json": compact_json(about)}
+    _keep(EARLY, "viewer_training", files, started, [_weights(name, seed)])

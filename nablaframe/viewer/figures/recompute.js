@@ -2,10 +2,11 @@
 
 import { Engine } from "./engine.js";
 import { button, computed, format, html } from "./kit.js";
-import { note, published, tableOf } from "./parts.js";
+import { published, tableOf } from "./parts.js";
 
 const WINDOWS_A_MESSAGE = 8;
-const NATS_APART = 1e-4; // float32 against float64
+// Of millions of activations, a few lie within rounding of their threshold, and fall the other way here.
+const [SHARE_APART, NATS_APART] = [1e-3, 1e-5];
 const MEASURES = [
   { name: "base", label: "Loss, unedited", path: ["base_loss"] },
   { name: "weak", label: "Change without the weak activations", path: ["weak", "loss"] },
@@ -88,13 +89,16 @@ Nablaframe.figure((view) => {
   const status = [];
   if (progress?.means && progress.done === progress.total) {
     const { means } = progress;
-    const apart = Math.max(...MEASURES.map(({ name }, i) => Math.abs(means[name] - known[i])));
-    const verdict = apart <= NATS_APART ? "Reproduced" : "Not reproduced";
-    const gap = computed("apart", apart, ".1e");
-    status.push(html("strong", { role: "status" }, verdict), ": the two differ by at most ", gap, " nats.");
+    const gaps = MEASURES.map(({ name }, i) => Math.abs(means[name] - known[i]));
+    const agrees = gaps.every((gap, i) => gap <= NATS_APART + SHARE_APART * Math.abs(known[i]));
+    const verdict = html("strong", { role: "status" }, agrees ? "Reproduced" : "Not reproduced");
+    const allowed = `${format(SHARE_APART, ".1%")} of each, plus ${format(NATS_APART, ".0e")}`;
+    const widest = computed("apart", Math.max(...gaps), ".1e");
+    status.push(verdict, ": the widest gap is ", widest, ` nats. Rounding at the thresholds is allowed ${allowed}.`);
   } else if (progress) {
     const bar = html("progress", { value: progress.done, max: progress.total, "aria-label": "Windows done" });
     status.push(bar, progress.done ? ` ${progress.done} of ${format(progress.total, ",")} windows` : " Loading");
   }
-  canvas.append(tableOf("Published and recomputed losses", headings, cells), note(toggleOf(view), " ", ...status));
+  const action = html("p", {}, toggleOf(view), " ", ...status);
+  canvas.append(tableOf("Published and recomputed losses", headings, cells), action);
 });
