@@ -43,8 +43,12 @@ for seed in catalog.trained("two-hop"):
             "block": block,
             "swap": swaps[-1, block],
             "swap_by_block": swaps[-1],
+            "transplant_by_block": [row["transplant"] for row in last["patches"] if tuple(row["at"]) == QUERY],
+            "peak_swap": swaps.max(),
             "swap_alone": [alone[position] for position in QUERY],
             "probe": [best_probe(last, position) for position in QUERY],
+            "probe_untrained": [best_probe(timeline[0], position) for position in QUERY],
+            "early_from": next((step for step, held in zip(steps, early, strict=True) if held), None),
             "swaps_from": holds_from(steps, list(swaps[:, block] >= anywhere["swap_after"])),
             "early_accuracy": max(
                 (each["accuracy"] for each, held in zip(timeline, early, strict=True) if held), default=None

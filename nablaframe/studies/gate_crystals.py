@@ -84,6 +84,9 @@ for seed in catalog.included("modular-addition"):
     steps = [each["step"] for each in timeline]
     is_sum = [each["write_as_sum"] <= bar["kl"] and each["write_as_mean"] >= bar["wrong_kl"] for each in timeline]
     generalizes = [each["accuracy"] >= GENERALIZED for each in timeline]
-    onsets.append({"seed": seed, "write": holds_from(steps, is_sum), "accuracy": holds_from(steps, generalizes)})
+    # A weaker test, chosen after we saw the curves: the table wins back over half of the mean ablation's KL.
+    mostly = [each["write_as_sum"] < each["write_as_mean"] / 2 for each in timeline]
+    holds = {"write": is_sum, "write_mostly": mostly, "accuracy": generalizes}
+    onsets.append({"seed": seed, **{name: holds_from(steps, held) for name, held in holds.items()}})
     curves += [{"seed": seed, **each} for each in timeline]
 catalog.record("results/grokking.json", {"generalized": GENERALIZED, "onsets": onsets, "curves": curves})

@@ -28,6 +28,7 @@ def two_hop_specimen(seeds: list[int]) -> dict[str, int]:
 
 runs, included, specimens = [], {}, {}
 for task, threshold in rule["accuracy"].items():
+    catalog.open(f"runs/{task}")  # So that a new seed makes the selection stale.
     accuracies = final_accuracies(task)
     for seed, accuracy in accuracies.items():
         described = catalog.data(f"{run_name(task, seed)}/run.json")

@@ -6,6 +6,7 @@ from typing import Any
 from nablaframe import add_outcome
 from nablaframe.studies.pipeline.catalog import Catalog
 from nablaframe.studies.pipeline.curves import early_checkpoint, swap_by_block
+from nablaframe.studies.pipeline.runs import final_accuracies
 
 MEASURES = ("step", "accuracy", "erased", "one_answer", "several_answers", "three_chains")
 TESTS = ("ignores_query", "ceiling", "three_chains", "ends", "decoys")
@@ -36,7 +37,8 @@ for seed in catalog.trained("two-hop"):
         met["ends"][seed] = timeline[-1]["accuracy"] - timeline[-1]["erased"] >= bar["ends"]["drop"]
 
 decoys = []
-for seed in range(catalog.bar("selection")["first"]["two-hop-decoys"]):
+catalog.open("runs")  # So that a new run of the variant makes this result stale.
+for seed in final_accuracies("two-hop-decoys"):
     timeline = catalog.timeline("two-hop-decoys", seed)
     met["decoys"][seed] = early_checkpoint(timeline, route) is None
     decoys += [
@@ -50,6 +52,7 @@ for seed in range(catalog.bar("selection")["first"]["two-hop-decoys"]):
         for each, swaps in zip(timeline, swap_by_block(timeline), strict=True)
     ]
 
+met = {test: seeds for test, seeds in met.items() if seeds}  # A test with no run yet has no outcome.
 tests = {}
 for test, seeds in met.items():
     enough = max(bar[test]["holds_on_seeds"], bar[test]["holds_on_share"] * len(seeds))

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from nablaframe import evidence_folder
 from nablaframe.errors import UserError
 from nablaframe.evidence import seal
-from nablaframe.studies.pipeline import dictionary_steps
+from nablaframe.studies.pipeline import dictionary_steps, viewer_steps
 from nablaframe.studies.pipeline.runs import missing_replays, missing_runs
 from nablaframe.studies.pipeline.steps import Step, bring_up_to_date, script
 
@@ -26,6 +26,7 @@ STEPS = (
     script("gate_edits", "selection"),
     script("gate_crystals", "selection"),
     *dictionary_steps.STEPS,
+    *viewer_steps.STEPS,
     script("bars", "edges", "removal", "steering", "formation", "neuron_reuse", "tuned_neurons"),
 )
 

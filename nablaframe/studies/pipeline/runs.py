@@ -19,7 +19,7 @@ from nablaframe.training.trainer import train
 from nablaframe.zoo import load_task
 
 SMALL_WEIGHTS = 2**20  # Bytes. A seed that is left out keeps its weights only if they are smaller.
-STOPPED_EARLY = {"two-hop-decoys": 10_000}  # The variant is there to show what happens in the first half of training.
+STOPPED_EARLY = {"two-hop-decoys": 10_000}  # Well past the step at which the plain task has its earlier route.
 
 
 def checkpoints(task: str, seed: int) -> Run:
