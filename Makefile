@@ -20,8 +20,9 @@ lint: .venv/.installed node_modules/.installed
 	$(BIN)/lint-imports
 	npm run --silent lint
 
+# One thread a study, as when they were recorded.
 recompute: .venv/.installed
-	$(BIN)/nablaframe verify --recompute
+	PJRT_NPROC=1 OPENBLAS_NUM_THREADS=1 $(BIN)/nablaframe verify --recompute
 
 bench: .venv/.peers chromium
 	for name in training patching dictionaries verify figures audit builds; do $(BIN)/python benchmarks/$$name.py || exit; done

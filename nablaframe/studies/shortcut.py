@@ -25,6 +25,9 @@ rows = []
 for seed in catalog.trained("two-hop"):
     timeline = catalog.timeline("two-hop", seed)
     if early := early_checkpoint(timeline, route):
+        # Not registered: we added this reading after seeing how late the middle checkpoint falls.
+        first = next(each for each in timeline if each["accuracy"] >= route["accuracy"])
+        rows.append({"seed": seed, "when": "first", **summary(first)})
         rows.append({"seed": seed, "when": "early", **summary(early)})
         under = all(
             early[kind] <= ceiling[kind] + bar["ceiling"]["margin"] for kind in ("one_answer", "several_answers")

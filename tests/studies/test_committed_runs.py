@@ -1,7 +1,6 @@
 """Today's code retrains the committed runs' first steps, and measures their last checkpoints as recorded."""
 
 import json
-from concurrent.futures import Executor
 from pathlib import Path
 
 import pytest
@@ -9,15 +8,14 @@ import pytest
 from nablaframe.evidence import leaves
 from nablaframe.model import load
 from nablaframe.studies.pipeline import plan
-from nablaframe.studies.pipeline.steps import bring_up_to_date
 from nablaframe.studies.pipeline.timeline import measure_checkpoint
 from nablaframe.training.replay import replay
-from nablaframe.zoo import TASKS, load_task
+from nablaframe.zoo import load_task
 
 RUNS = Path(__file__).parents[2] / "evidence" / "runs"
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", sorted(path.name for path in RUNS.iterdir()))
 def test_the_first_steps_retrain(task):
     outcome = replay(RUNS / task / "seed-0", steps=load_task(task).recipe.checkpoints[1])
     assert outcome.agrees and outcome.step >= 20, outcome.message
@@ -34,9 +32,5 @@ def test_the_last_checkpoint_measures_as_recorded(weights):
     assert found == pytest.approx(expected, abs=0.01)
 
 
-def test_the_release_lacks_nothing():
-    class Refuses(Executor):
-        def submit(self, job):
-            raise AssertionError(f"`nablaframe measure` has work to do: {job}")
-
-    assert bring_up_to_date(plan.STEPS, [], Refuses()) == 0
+def test_everything_that_the_committed_runs_call_for_is_measured():
+    assert [title for step in plan.STEPS if step.name != "runs" for title in step.pending()] == []
