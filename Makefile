@@ -28,7 +28,7 @@ bench: .venv/.peers chromium
 	for name in training patching dictionaries verify figures audit builds; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 lock: .venv/.installed
-	$(BIN)/uv pip compile pyproject.toml --extra measure --extra audit --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra measure --extra audit --extra cluster --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o requirements.lock
 
 chromium: .venv/.installed

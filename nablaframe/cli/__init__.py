@@ -20,13 +20,18 @@ COMMANDS = {
     "replay": "retrain a run and compare hashes",
     "measure": "bring the studies up to date, training what they lack",
     "view": "write the viewer for one run",
+    "ledger": "leave batches out of a run's training, and measure what changes",
+    "check": "run the three checks on a model, and write their report",
+    "crosscheck": "compare our model with PyTorch, or another JAX device with the CPU",
+    "reader": "pack runs for a weights-only reader, or score its answers",
     "lab": "run the MLP lab",
 }
 
 EXTRAS = {
-    "measure": ("jax", "equinox", "optax", "jaxtyping", "cpuinfo", "tqdm"),
+    "measure": ("jax", "equinox", "optax", "jaxtyping", "cpuinfo", "tqdm", "numba", "scipy", "tokenizers"),
     "audit": ("playwright",),
     "torch": ("torch", "transformers", "transformer_lens", "huggingface_hub"),
+    "cluster": ("dask", "distributed"),
 }
 
 
