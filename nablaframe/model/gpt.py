@@ -107,7 +107,10 @@ class Block(eqx.Module):
 
 @final
 class GPT(eqx.Module):
-    """Its fields carry the names of Hugging Face's tensors."""
+    """Its fields carry the names of Hugging Face's tensors.
+
+    Under a `Dial`, other parts stand in for the norms and MLPs: code that reads their fields calls `require_plain`.
+    """
 
     wte: Float[Array, "vocabulary width"]
     wpe: Float[Array, "context width"]
