@@ -2,7 +2,7 @@
 
 run.json                    task, seed, recipe and machine; then the step reached, its hash and the first losses
 events.jsonl                one line a checkpoint: step, mean loss since the last, state hash
-config.json, model.safetensors                  the weights reached, as a GPT-2 folder
+config.json, model.safetensors                  the weights reached, as a GPT-2 folder (a Dial's: dial.safetensors)
 checkpoints/weights-N.safetensors               the weights at each checkpoint
 checkpoints/state-N.safetensors                 all that resuming needs, for the two latest
 """
@@ -25,7 +25,8 @@ from nablaframe.errors import UserError
 from nablaframe.evidence import parse_data
 from nablaframe.files import write_atomic
 from nablaframe.model import folder as gpt2
-from nablaframe.model.gpt import GPT, Config
+from nablaframe.model.dial import config_from_json
+from nablaframe.model.gpt import GPT
 from nablaframe.model.interface import Floats
 from nablaframe.model.storage import json_bytes, read_arrays, read_object
 from nablaframe.model.weights import hash_arrays, named_arrays
@@ -50,7 +51,7 @@ def identity(task: Task, seed: int) -> dict[str, Any]:
     """The first batch stands for the sampler, whose code is free to change."""
     first_batch = hash_arrays({"batch": task.batch(seed, 0)})
     recipe = {"model": asdict(task.model), "recipe": asdict(task.recipe), "first_batch": first_batch}
-    return {"task": task.name, "seed": seed, **recipe}
+    return {"task": task.name, "seed": seed, **task.source, **recipe}
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Run:
     def describe(self, task: Task, seed: int, step: int, **reached: object) -> None:
         head = {"format": FORMAT, **identity(task, seed), "machine": this_machine(), "step": step}
         write_atomic(self.folder / "run.json", json_bytes(head | reached))
+        for name, data in task.files.items():
+            write_atomic(self.folder / name, data)
 
     def events(self) -> list[Event]:
         path = self.folder / "events.jsonl"
@@ -93,7 +96,8 @@ class Run:
         write_atomic(self.folder / "events.jsonl", "".join(json.dumps(asdict(e)) + "\n" for e in events).encode())
 
     def checkpoint(self, step: int) -> GPT:
-        return gpt2.load_weights(Config(**self.description()["model"]), self._path("weights", step))
+        config = config_from_json(self.description()["model"], self.folder / "run.json")
+        return gpt2.load_weights(config, self._path("weights", step))
 
     def save_checkpoint(self, state: State) -> None:
         write_atomic(self._path("weights", int(state.step)), safetensors.numpy.save(named_arrays(state.model)))

@@ -69,6 +69,10 @@ class Task:
     held_out: Callable[[], Ints] | None = None
     """Every window that training never draws, for a task with so few that fresh draws would repeat trained ones."""
     token_names: Mapping[int, str] = field(default_factory=dict)
+    source: Mapping[str, object] = field(default_factory=dict)
+    """What it was read from, such as a text's hash. Its keys join a run's identity."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """What a run's folder keeps for other tools, such as a tokenizer."""
 
     def batch(self, seed: int, step: int) -> Ints:
         return self._checked(self.sample(stream("batch", seed, step), self.recipe.batch), self.recipe.batch)
