@@ -24,8 +24,8 @@ lint: .venv/.installed node_modules/.installed
 recompute: .venv/.installed
 	PJRT_NPROC=1 OPENBLAS_NUM_THREADS=1 $(BIN)/nablaframe verify --recompute
 
-bench: .venv/.peers chromium
-	for name in training patching dictionaries verify figures audit builds; do $(BIN)/python benchmarks/$$name.py || exit; done
+bench: .venv/.peers chromium report
+	for name in builds training dictionaries patching removal verify commands meters pages figures audit; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 lock: .venv/.installed
 	$(BIN)/uv pip compile pyproject.toml --extra measure --extra audit --extra cluster --extra dev --universal --python-version 3.11 \

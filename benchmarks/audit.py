@@ -6,14 +6,13 @@ No other publishing tool checks a built page, so there is no peer beside it.
 """
 
 import json
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save
+from timing import NABLAFRAME, cost
 
 from nablaframe.evidence import seal
 from nablaframe.publish.build import build
@@ -55,13 +54,8 @@ def main(steps: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         write_report(Path(scratch), steps)
         for arguments in (["verify", "dist/index.html"], ["audit", "--figure", "f5"], ["audit"]):
-            start = time.perf_counter()
-            command = [sys.executable, "-m", "nablaframe", *arguments]
-            ran = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
-            if ran.returncode:
-                sys.exit(ran.stderr)
-            print(f"nablaframe {' '.join(arguments):24}{time.perf_counter() - start:7.2f} s")
-        print(ran.stdout)
+            taken = cost([*NABLAFRAME, *arguments], Path(scratch), rounds=1)
+            print(f"nablaframe {' '.join(arguments):24}{taken.wall:7.2f} s")
 
 
 if __name__ == "__main__":
