@@ -70,12 +70,13 @@ def bring_up_to_date(steps: Sequence[Step], names: Sequence[str], executor: Exec
         if not running:
             break
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            _, title = running.pop(future)
+            name, title = running.pop(future)
             try:
                 future.result()
             except UserError as error:
                 failures += error.findings
             else:
+                _unfinished(name).unlink(missing_ok=True)  # The job may have run on another disk.
                 print(f"Done: {title}", file=sys.stderr)
     if failures:
         raise UserError(*failures)
