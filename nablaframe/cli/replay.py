@@ -8,7 +8,7 @@ from nablaframe.cli.train import natural
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="RUN")
-    parser.add_argument("--task", metavar="FILE", help="the task's .py file, if it is not in the zoo")
+    parser.add_argument("--task", metavar="FILE", help="the task's .py or text file, if it is not in the zoo")
     parser.add_argument("--steps", type=natural, metavar="N", help="compare only the checkpoints up to this step")
     parser.add_argument("--json", action="store_true")
 

@@ -10,7 +10,7 @@ def natural(text: str) -> int:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", metavar="TASK", help="induction, two-hop, modular-addition, or a task's .py file")
+    parser.add_argument("task", metavar="TASK", help="induction, two-hop, modular-addition, a .py or a text file")
     parser.add_argument("--seed", type=natural, required=True, metavar="N")
     parser.add_argument("--steps", type=natural, metavar="N", help="stop early, on the same schedule")
     parser.add_argument("--out", type=Path, metavar="RUN", help="the run's folder (default: runs/TASK/seed-N)")

@@ -1,4 +1,4 @@
-"""Tasks with planted variables. A task is one Python file that defines `TASK`."""
+"""Tasks with planted variables. A task is one Python file that defines `TASK`, or a text file."""
 
 import difflib
 import importlib
@@ -16,14 +16,19 @@ TASKS = ("induction", "two-hop", "two-hop-decoys", "modular-addition")
 
 
 def load_task(name: str) -> Task:
-    """One of `TASKS`, or the task in the Python file at this path."""
+    """One of `TASKS`, the task in the Python file at this path, or the reference task on any other file."""
     if name in TASKS:
         task: Task = importlib.import_module(f"{__name__}.{name.replace('-', '_')}").TASK
         return task
-    if not name.endswith(".py"):
+    if name.endswith(".py"):
+        return _from_file(Path(name))
+    if not Path(name).is_file():
         nearest = "".join(f"Did you mean {match}? " for match in difflib.get_close_matches(name, TASKS, 1))
-        raise UserError.at(name, "no such task.", f"{nearest}Give one of {', '.join(TASKS)}, or a task's .py file.")
-    return _from_file(Path(name))
+        remedy = f"{nearest}Give one of {', '.join(TASKS)}, a task's .py file, or one text file."
+        raise UserError.at(name, "no such task or file.", remedy)
+    from nablaframe.zoo.text import text_task  # No other task needs the tokenizer library.
+
+    return text_task(name)
 
 
 def _from_file(path: Path) -> Task:
