@@ -67,7 +67,7 @@ def _passages(path: Path, title: str) -> Iterator[tuple[list[str], bool]]:
     """Each passage's words, and whether it is held out. Line ends are white space like any other."""
     words: list[str] = []
     index = 0
-    for chunk in _chunks(path, title):
+    for chunk in read_chunks(path, title):
         words += unicodedata.normalize("NFC", chunk).split()
         whole = len(words) - len(words) % PASSAGE if chunk else len(words)
         for first in range(0, whole, PASSAGE):
@@ -76,7 +76,7 @@ def _passages(path: Path, title: str) -> Iterator[tuple[list[str], bool]]:
         del words[:whole]
 
 
-def _chunks(path: Path, title: str) -> Iterator[str]:
+def read_chunks(path: Path, title: str) -> Iterator[str]:
     """The text, cut between words; and then an empty string."""
     line, rest = 1, ""
     with (
@@ -94,8 +94,9 @@ def _chunks(path: Path, title: str) -> Iterator[str]:
             rest = "" if text[-1].isspace() else text.rsplit(maxsplit=1)[-1]
             if len(rest) >= CHUNK:
                 raise UserError.at(f"{path}:{line}", f"it runs for {CHUNK:,} characters without a space.")
-            yield text.removesuffix(rest) + " "
-    yield from (rest + " ", "")
+            if whole := text.removesuffix(rest):
+                yield whole
+    yield from (rest, "") if rest else ("",)
 
 
 def _unseen(path: Path, windows: Ints, training: Ints) -> Ints:
