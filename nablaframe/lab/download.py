@@ -3,14 +3,14 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import huggingface_hub as hub
 
 from nablaframe.errors import UserError
+from nablaframe.hub import refusing
 from nablaframe.lab.folders import as_json, sha256
 from nablaframe.lab.specimen import COMMIT, FILES, PINNED, RECEIPT, REPOSITORY, Specimen
 
@@ -44,14 +44,9 @@ class Plan:
         return "\n".join([f"{REPOSITORY} at {self.commit}:", *rows, f"{self.size:>12,}  bytes in all"])
 
 
-@contextmanager
-def _asking(revision: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # the client's HTTP library, and so its errors, differ from version to version
-        reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
-        remedy = "Nothing was put in its place. Choose with --revision (such as main), or give --artifacts a copy."
-        raise UserError.at(f"{REPOSITORY} at {revision}", f"could not be fetched ({reason}).", remedy) from None
+def _asking(revision: str) -> AbstractContextManager[None]:
+    remedy = "Nothing was put in its place. Choose with --revision (such as main), or give --artifacts a copy."
+    return refusing(f"{REPOSITORY} at {revision}", "could not be fetched", remedy)
 
 
 def plan(revision: str | None) -> Plan:

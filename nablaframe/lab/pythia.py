@@ -11,6 +11,7 @@ import torch
 import transformers
 
 from nablaframe.errors import UserError
+from nablaframe.hub import refusing
 from nablaframe.lab.check import Check
 from nablaframe.lab.contrasts import COMPARED_BLOCK, CONTROL_BLOCK, SAME, Boundaries, Capture
 from nablaframe.lab.prompts import Prompt, Token
@@ -50,11 +51,8 @@ def _load(folder: Path) -> tuple[Any, Any, dict[str, Any]]:
 class Pythia:
     def __init__(self, folder: Path) -> None:
         remedy = "Download the model again, into a new folder."
-        try:
+        with refusing(folder, "could not be loaded", remedy):
             self._tokenizer, self.model, loading = _load(folder)
-        except Exception as error:  # the tokenizer's reader raises a bare Exception
-            reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
-            raise UserError.at(folder, f"could not be loaded ({reason}).", remedy) from None
         if missing := sorted(loading["missing_keys"]):  # Transformers would fill them with random numbers
             raise UserError.at(folder / "model.safetensors", f"lacks {', '.join(missing[:5])}.", remedy)
         self._mlps = {block: self.model.gpt_neox.layers[block].mlp for block in (CONTROL_BLOCK, COMPARED_BLOCK)}

@@ -1,10 +1,12 @@
-"""A GPT-2 whose every hook point can be read or edited."""
+"""Language models whose every hook point can be read or edited: our GPT-2, and others through TransformerLens."""
 
+from nablaframe.model.dial import Dial
 from nablaframe.model.edits import Add, Edit, Replace, ZeroAbove, ZeroAtRandom, ZeroBelow, edit_from_json
 from nablaframe.model.folder import load, save
 from nablaframe.model.gpt import GPT, Config
 from nablaframe.model.interface import Model
 from nablaframe.model.passes import Cached, Request, run, run_in_chunks, sweep
+from nablaframe.model.source import Source, open_model, wrap
 from nablaframe.model.weights import initialize, twin
 
 __all__ = [
@@ -12,19 +14,23 @@ __all__ = [
     "Add",
     "Cached",
     "Config",
+    "Dial",
     "Edit",
     "Model",
     "Replace",
     "Request",
+    "Source",
     "ZeroAbove",
     "ZeroAtRandom",
     "ZeroBelow",
     "edit_from_json",
     "initialize",
     "load",
+    "open_model",
     "run",
     "run_in_chunks",
     "save",
     "sweep",
     "twin",
+    "wrap",
 ]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from nablaframe.errors import Finding, UserError
 from nablaframe.files import write_atomic
+from nablaframe.model.dial import Dial, config_from_json, require_plain
 from nablaframe.model.gpt import GPT, Config
 from nablaframe.model.storage import json_bytes, read_arrays, read_object
 from nablaframe.model.weights import assemble, named_arrays
@@ -35,10 +37,15 @@ SUPPORTED: Mapping[str, tuple[object, ...]] = {
     "quantization_config": (None,),
     "auto_map": (None,),
 }
+WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
+# A Dial's weights go by another name, so that no GPT-2 loader finds them.
+DIAL_TYPE, DIAL_WEIGHTS = "nablaframe-dial", "dial.safetensors"
+SHARD = re.compile(r"[\w.-]+\.safetensors")
 MASK_BUFFER = re.compile(r"h\.\d+\.attn\.(masked_)?bias")
 
 
 def folder_files(model: GPT) -> dict[str, bytes]:
+    require_plain(model.config, "a GPT-2 folder")
     config = {
         "architectures": ["GPT2LMHeadModel"],
         **{key: values[0] for key, values in SUPPORTED.items() if values[0] not in (None, {})},
@@ -51,22 +58,40 @@ def folder_files(model: GPT) -> dict[str, bytes]:
     tensors = {f"transformer.{name}": array for name, array in named_arrays(model).items()}
     return {
         "config.json": json_bytes(config),
-        "model.safetensors": safetensors.numpy.save(tensors, {"format": "pt"}),
+        WEIGHTS: safetensors.numpy.save(tensors, {"format": "pt"}),
     }
 
 
+def _dial_files(model: GPT) -> dict[str, bytes]:
+    config = {"model_type": DIAL_TYPE, "dial": asdict(model.config)}
+    return {"config.json": json_bytes(config), DIAL_WEIGHTS: safetensors.numpy.save(named_arrays(model))}
+
+
 def save(model: GPT, folder: Path | str) -> None:
-    for name, data in folder_files(model).items():
+    for name, data in (_dial_files if isinstance(model.config, Dial) else folder_files)(model).items():
         write_atomic(Path(folder, name), data)
 
 
 def load(folder: Path | str) -> GPT:
     """The model in a GPT-2 folder, in float32."""
-    return load_weights(_read_config(Path(folder, "config.json")), Path(folder, "model.safetensors"))
+    return load_weights(read_config(Path(folder, "config.json")), *weight_files(Path(folder)))
 
 
-def load_weights(config: Config, path: Path) -> GPT:
-    stored = {name.removeprefix("transformer."): array for name, array in read_arrays(path).items()}
+def weight_files(folder: Path) -> list[Path]:
+    """`model.safetensors`, or the index of a checkpoint in shards, followed by the shards."""
+    if read_object(folder / "config.json").get("model_type") == DIAL_TYPE:
+        return [folder / DIAL_WEIGHTS]
+    if (folder / WEIGHTS).exists() or not (folder / INDEX).exists():
+        return [folder / WEIGHTS]
+    shards = read_object(folder / INDEX).get("weight_map")
+    if not isinstance(shards, dict) or not all(SHARD.fullmatch(str(name)) for name in shards.values()):
+        raise UserError.at(folder / INDEX, "its weight_map should name .safetensors files in the same folder.")
+    return [folder / INDEX, *(folder / name for name in sorted(set(shards.values())))]
+
+
+def load_weights(config: Config, path: Path, *shards: Path) -> GPT:
+    files = map(read_arrays, shards or [path])
+    stored = {name.removeprefix("transformer."): array for file in files for name, array in file.items()}
     if "lm_head.weight" in stored:
         head = stored.pop("lm_head.weight")
         if not np.array_equal(head, stored.setdefault("wte.weight", head)):
@@ -83,8 +108,10 @@ def load_weights(config: Config, path: Path) -> GPT:
     return model
 
 
-def _read_config(path: Path) -> Config:
+def read_config(path: Path) -> Config:
     given = read_object(path)
+    if given.get("model_type") == DIAL_TYPE:
+        return config_from_json(given.get("dial"), path)
     findings = [
         Finding(f"{path}: {key}", f"{given[key]!r} is not supported.", f"Only {' or '.join(map(repr, values))} is.")
         for key, values in SUPPORTED.items()

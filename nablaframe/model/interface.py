@@ -14,7 +14,10 @@ Value = TypeVar("Value")
 
 
 class Hook(Protocol):
-    """Called with each hook point's name and value. The model goes on with what it returns."""
+    """Called with each hook point's name and value. The model goes on with what it returns.
+
+    A hook that has an attribute `points` needs only those, and a model may skip the others.
+    """
 
     def __call__(self, name: str, value: Value, /) -> Value: ...
 
@@ -38,6 +41,11 @@ class Model(Protocol):
         """Each hook point's shape for one window of `length` tokens, in the order of computation."""
 
     def __call__(self, tokens: Any, hook: Hook, /) -> Any: ...
+
+
+def resumption(model: Model) -> Callable[[Any, int, Hook], Any] | None:
+    """`resume(x, block, hook)`, the logits given the residual that enters a block, if the model can start there."""
+    return getattr(model, "resume", None)
 
 
 def no_hook(name: str, value: Value) -> Value:
