@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from nablaframe import add_outcome
 from nablaframe.meters.formation import holds_from
 from nablaframe.meters.query_patch import QUERY
 from nablaframe.studies.pipeline.catalog import Catalog
@@ -53,7 +52,6 @@ for seed in catalog.trained("two-hop"):
             "early_accuracy": max(
                 (each["accuracy"] for each, held in zip(timeline, early, strict=True) if held), default=None
             ),
-            "earlier_route": swaps_later(timeline, swaps, anywhere),
         }
     )
     if seed in included:
@@ -61,14 +59,7 @@ for seed in catalog.trained("two-hop"):
 
 catalog.record("results/curves.json", curves, tag="feasibility")
 bars = {"earlier_route_block_2": judged}
-catalog.record("results/formation.json", {"seeds": seeds, "bars": bars}, [*bars, "earlier_route"], "feasibility")
-
-met = sum(row["earlier_route"] for row in seeds)
-unmet_allowed = anywhere["of_seeds"] - anywhere["holds_on_seeds"]
-decided = True if met >= anywhere["holds_on_seeds"] else False if len(seeds) - met > unmet_allowed else None
-add_outcome(
-    "earlier_route", decided, f"Met on {met} of {len(seeds)} seeds trained.", results=["results/formation.json"]
-)
+catalog.record("results/formation.json", {"seeds": seeds, "bars": bars}, list(bars), "feasibility")
 
 probes = [
     {"seed": seed, **row}

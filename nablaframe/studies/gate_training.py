@@ -1,4 +1,4 @@
-"""Gates G4.1 and G7.1: each specimen learned its task, its twin and controls didn't, and its training replays."""
+"""Gates G4.1 and G7.1: each specimen learned its task, its twin and controls didn't, and a run of each task replays."""
 
 from nablaframe.meters.behaviour import accuracy, control_accuracy
 from nablaframe.meters.frequencies import cosine_fit, key_frequencies
@@ -22,7 +22,9 @@ def learned(name: str, bar: dict[str, float]) -> list[Check]:
         at_least(f"{name}: held-out accuracy", accuracy(models["trained"], task, ACCURACY_WINDOWS), bar["accuracy"]),
         at_most(f"{name}: the twin's accuracy", accuracy(models["twin"], task, ACCURACY_WINDOWS), guess),
         at_most(f"{name}: accuracy on the control", control, guess),
-        at_least(f"{name}: steps replayed to the same hash", identical, task.recipe.steps, "count"),
+        at_least(
+            f"{name}: steps of seed {replay['seed']} replayed to the same hash", identical, task.recipe.steps, "count"
+        ),
     ]
 
 

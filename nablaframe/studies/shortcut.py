@@ -25,9 +25,6 @@ rows = []
 for seed in catalog.trained("two-hop"):
     timeline = catalog.timeline("two-hop", seed)
     if early := early_checkpoint(timeline, route):
-        # Not registered: we added this reading after seeing how late the middle checkpoint falls.
-        first = next(each for each in timeline if each["accuracy"] >= route["accuracy"])
-        rows.append({"seed": seed, "when": "first", **summary(first)})
         rows.append({"seed": seed, "when": "early", **summary(early)})
         under = all(
             early[kind] <= ceiling[kind] + bar["ceiling"]["margin"] for kind in ("one_answer", "several_answers")
@@ -40,7 +37,7 @@ for seed in catalog.trained("two-hop"):
         met["ends"][seed] = timeline[-1]["accuracy"] - timeline[-1]["erased"] >= bar["ends"]["drop"]
 
 decoys = []
-catalog.open("runs")  # So that a new run of the variant makes this result stale.
+catalog.open("runs/two-hop-decoys")  # So that a new run of the variant makes this result stale.
 for seed in final_accuracies("two-hop-decoys"):
     timeline = catalog.timeline("two-hop-decoys", seed)
     met["decoys"][seed] = early_checkpoint(timeline, route) is None
@@ -55,7 +52,6 @@ for seed in final_accuracies("two-hop-decoys"):
         for each, swaps in zip(timeline, swap_by_block(timeline), strict=True)
     ]
 
-met = {test: seeds for test, seeds in met.items() if seeds}  # A test with no run yet has no outcome.
 tests = {}
 for test, seeds in met.items():
     enough = max(bar[test]["holds_on_seeds"], bar[test]["holds_on_share"] * len(seeds))

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from nablaframe import evidence_folder
 from nablaframe.errors import UserError
 from nablaframe.evidence import seal
-from nablaframe.studies.pipeline import dictionary_steps, viewer_steps
+from nablaframe.studies.pipeline import dictionary_steps, more_seeds, viewer_steps
 from nablaframe.studies.pipeline.runs import missing_replays, missing_runs
 from nablaframe.studies.pipeline.steps import Step, bring_up_to_date, script
 
@@ -19,6 +19,7 @@ STEPS = (
     script("removal", "selection"),
     script("neurons", "selection"),
     script("formation", "selection"),
+    *more_seeds.STEPS,
     script("shortcut", "selection", "windows"),
     script("gate_training", "replays"),
     script("gate_patching", "selection"),

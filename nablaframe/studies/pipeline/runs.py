@@ -22,12 +22,13 @@ SMALL_WEIGHTS = 2**20  # Bytes. A seed that is left out keeps its weights only i
 STOPPED_EARLY = {"two-hop-decoys": 10_000}  # Well past the step at which the plain task has its earlier route.
 
 
-def checkpoints(task: str, seed: int) -> Run:
-    """The run's working folder, trained first if it is not there."""
+def checkpoints(task: str, seed: int, steps: int | None = None) -> Run:
+    """The run's working folder, trained first if it has not reached `steps` (by default, its last)."""
     folder = evidence_folder().parent / run_name(task, seed)
     # The tag tells backup tools, and `verify --recompute`, not to copy the checkpoints.
     write_atomic(folder.parents[1] / "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n")
-    train(load_task(task), seed, folder, STOPPED_EARLY.get(task))
+    reached = max((event.step for event in Run(folder).events()), default=0)
+    train(load_task(task), seed, folder, max(steps, reached) if steps else STOPPED_EARLY.get(task))
     return Run(folder)
 
 
