@@ -26,16 +26,24 @@ class Replay:
     message: str
 
 
+def task_of(run: Run, task: Task | None) -> Task:
+    """The task that made a finished run: the one given, or else the zoo's."""
+    described = run.description()
+    if "state_hash" not in described:
+        raise UserError.at(run.folder, "its training was interrupted.", "Finish it with `nablaframe train` first.")
+    if task is None and described["task"] not in TASKS:
+        problem = f"its task, {described['task']!r}, is not in the zoo."
+        raise UserError.at(run.folder, problem, "Name its file with --task.")
+    task = task or load_task(described["task"])
+    run.check_identity(task, described["seed"], "Replay it with the task as it was then.")
+    return task
+
+
 def replay(folder: Path, task: Task | None = None, steps: int | None = None) -> Replay:
     """Compare the hash at every checkpoint up to `steps`. Where hashes can't repeat, compare the first losses."""
     run = Run(folder)
-    described = run.description()
-    if "state_hash" not in described:
-        raise UserError.at(folder, "its training was interrupted.", "Finish it with `nablaframe train` first.")
-    if task is None and described["task"] not in TASKS:
-        raise UserError.at(folder, f"its task, {described['task']!r}, is not in the zoo.", "Name its file with --task.")
-    task, seed = task or load_task(described["task"]), described["seed"]
-    run.check_identity(task, seed, "Replay it with the task as it was then.")
+    task, described = task_of(run, task), run.description()
+    seed = described["seed"]
     if described["machine"] != this_machine():
         return _compare_losses(task, seed, described["first_losses"], described["machine"])
     expected = [(e.step, e.state_hash) for e in run.events() if e.step <= described["step"]]

@@ -15,6 +15,7 @@ from jaxtyping import Array, Int
 from nablaframe.errors import UserError
 from nablaframe.model.gpt import GPT
 from nablaframe.model.interface import Floats
+from nablaframe.model.sparsity import prune
 from nablaframe.model.weights import hash_arrays, initialize, named_arrays
 from nablaframe.training.gradient import loss_and_gradient
 from nablaframe.training.workers import require_one_thread
@@ -22,6 +23,7 @@ from nablaframe.zoo import Recipe, Task
 
 TRAINER_VERSION = 1  # Raise it with any change to the arithmetic of a step: hashes compare only within a version.
 STEPS_PER_CALL = 125  # Each call faults in its scratch memory afresh, which costs a third of a two-hop step.
+TOKENS_PER_CALL = 2**18  # A call can't be interrupted and shows no progress, so large batches get fewer steps.
 DIVERGED = 10  # A loss this many times that of a uniform guess.
 
 
@@ -43,11 +45,12 @@ class State(eqx.Module):
 def advance(task: Task, seed: int, state: State, until: int) -> Iterator[tuple[State, Floats]]:
     """Train to step `until`, yielding the state and the latest losses every few steps."""
     require_one_thread()
-    for start in range(int(state.step), until, STEPS_PER_CALL):
-        count = min(STEPS_PER_CALL, until - start)
+    most = min(STEPS_PER_CALL, max(1, TOKENS_PER_CALL // (task.recipe.batch * (task.model.context + 1))))
+    for start in range(int(state.step), until, most):
+        count = min(most, until - start)
         batches = np.stack([task.batch(seed, start + offset) for offset in range(count)])
         # One compiled loop takes any count, so the bits don't depend on where a run was stopped.
-        state, padded = _compiled(task.recipe)(state, np.resize(batches, (STEPS_PER_CALL, *batches.shape[1:])), count)
+        state, padded = _compiled(task.recipe)(state, np.resize(batches, (most, *batches.shape[1:])), count)
         losses = np.asarray(padded)[:count]
         if not (sane := losses <= DIVERGED * math.log(task.model.vocabulary)).all():
             raise UserError.at(
@@ -56,6 +59,20 @@ def advance(task: Task, seed: int, state: State, until: int) -> Iterator[tuple[S
                 "Earlier checkpoints are kept. Lower the recipe's peak_rate, and train into a new folder.",
             )
         yield state, losses
+
+
+def skip(state: State, until: int) -> State:
+    """Move the clock to `until` and take no step, so that later batches meet the learning rate that they always had."""
+    step = jnp.asarray(until, jnp.int32)
+
+    def is_clock(part: object) -> bool:
+        return isinstance(part, optax.ScaleByScheduleState)
+
+    # Adam's own count stays: it corrects the moments for the number of gradients that they have seen.
+    moved = jax.tree.map(
+        lambda part: optax.ScaleByScheduleState(step) if is_clock(part) else part, state.optimizer, is_leaf=is_clock
+    )
+    return State(state.model, moved, step)
 
 
 def _optimizer(recipe: Recipe) -> optax.GradientTransformation:
@@ -74,7 +91,8 @@ def _compiled(recipe: Recipe) -> Callable[..., tuple[State, Array]]:
             state, losses = carried
             loss, gradient = loss_and_gradient(state.model, batches[index])
             updates, moments = optimizer.update(gradient, state.optimizer, state.model)
-            return State(optax.apply_updates(state.model, updates), moments, state.step + 1), losses.at[index].set(loss)
+            model = prune(optax.apply_updates(state.model, updates), (state.step + 1) / recipe.steps)
+            return State(model, moments, state.step + 1), losses.at[index].set(loss)
 
         done: tuple[State, Array] = jax.lax.fori_loop(0, count, step, (state, jnp.zeros(len(batches))))
         return done
