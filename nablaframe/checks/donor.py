@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
@@ -46,6 +46,14 @@ class DonorCheck(Generic[Key]):
     donor: Rate
     ablation: Ablation
     edits: dict[Key, Outcome]
+
+    @property
+    def verdict(self) -> Literal["past the donor", "within the donor", "inconclusive"]:
+        """Inconclusive if neither the donor patch nor any edit brings the new answer more often than no edit does."""
+        if any(edit.past_donor and edit.follows.low > self.unedited.high for edit in self.edits.values()):
+            return "past the donor"
+        rates = self.donor, *(edit.follows for edit in self.edits.values())
+        return "within the donor" if any(rate.low > self.unedited.high for rate in rates) else "inconclusive"
 
 
 def donor_check(

@@ -1,33 +1,33 @@
 """The removal check: a removal of "unimportant" activations, beside random removals of the same mass."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 
 from nablaframe.errors import UserError
-from nablaframe.meters.behaviour import answers, losses
-from nablaframe.model import Edit, Model, ZeroAbove, ZeroAtRandom, ZeroBelow, run, run_in_chunks
-from nablaframe.model.interface import Floats, Ints, neurons_of
-from nablaframe.model.passes import UNEDITED
+from nablaframe.meters.behaviour import losses
+from nablaframe.meters.masses import Chooser, Taken, Thresholds, calibrate, calibrate_model, chosen, counted, weigh
+from nablaframe.meters.samples import Windows, padded
+from nablaframe.model import Edit, Model, ZeroAbove, ZeroAtRandom, ZeroBelow, run_in_chunks, wrap
+from nablaframe.model.interface import Bools, Floats, Ints
+from nablaframe.model.places import Span, resolve_positions
+from nablaframe.training.progress import progress
 
+__all__ = ["RemovalCheck", "Thresholds", "calibrate", "calibrate_model", "removal_check"]
 
-@dataclass(frozen=True)
-class Thresholds:
-    """One number for each neuron. Mass is the sum of magnitudes."""
+Scorer: TypeAlias = Callable[[Floats, Ints], Floats]
+"""From logits as [window, position, token], and the true next tokens, to a cost for each. Higher is worse."""
 
-    weak: Floats
-    """The magnitude at the percentile."""
-    share: Floats
-    """The share of the neuron's mass that lies below `weak`."""
-    strongest: Floats
-    """The magnitude above which lies as nearly that share as can be."""
+Zeroing: TypeAlias = Callable[[Floats, Span], Floats]
 
 
 @dataclass(frozen=True)
 class Effect:
     loss: float
-    """The change, in nats."""
+    """The change, in nats or in the scorer's unit."""
     changed: float
     """The share of predictions."""
     mass: float
@@ -38,6 +38,7 @@ class Effect:
 class RemovalCheck:
     base_loss: float
     weak: Effect
+    """Of the removal under test."""
     strongest: Effect
     same_count: Effect
     same_mass: list[Effect]
@@ -45,70 +46,132 @@ class RemovalCheck:
     """How many of the random removals of the same mass cost more than the weak one."""
     draws_cheaper: int
 
-
-def calibrate(activations: Floats, percentile: float) -> Thresholds:
-    """From activations as [row, neuron]."""
-    if not 0 < percentile < 100:
-        raise UserError.at("percentile", f"{percentile} is not between 0 and 100.")
-    rising = np.sort(np.abs(activations).T, axis=1)
-    weak = rising[:, int(rising.shape[1] * percentile / 100)]
-    weak_mass = rising.sum(1, where=rising < weak[:, None], dtype=np.float64)
-    falling = rising[:, ::-1]
-    mass_above = np.cumsum(falling, axis=1, dtype=np.float64) - falling
-    cut = np.abs(mass_above - weak_mass[:, None]).argmin(1)
-    total = np.maximum(rising.sum(1, dtype=np.float64), np.finfo(np.float64).tiny)
-    return Thresholds(weak, weak_mass / total, falling[np.arange(len(falling)), cut])
-
-
-def calibrate_model(model: Model, windows: Ints, percentile: float = 75) -> dict[str, Thresholds]:
-    """For every MLP, from all positions of the windows."""
-    found = run(model, windows[:, :-1], read=[neurons_of(block) for block in range(model.config.layers)])
-    return {hook: calibrate(values.reshape(-1, values.shape[-1]), percentile) for hook, values in found.items()}
+    @property
+    def verdict(self) -> Literal["cheaper than random", "costlier than random", "inconclusive", "not applicable"]:
+        """It takes a side only outside all of the draws, and doesn't apply to a removal that takes nothing."""
+        if not self.weak.mass:
+            return "not applicable"
+        if self.draws_costlier == len(self.same_mass):
+            return "cheaper than random"
+        return "costlier than random" if self.draws_cheaper == len(self.same_mass) else "inconclusive"
 
 
 def removal_check(
-    model: Model, calibration: Ints, windows: Ints, positions: Sequence[int], percentile: float = 75, draws: int = 20
+    model: Any,
+    calibration: Windows,
+    windows: Windows,
+    positions: Sequence[int] | None = None,
+    percentile: float = 75,
+    draws: int = 20,
+    *,
+    start_token: bool = False,
+    removal: Mapping[str, Chooser] | None = None,
+    score: Scorer | None = None,
 ) -> RemovalCheck:
-    """Zeroes activations in every MLP, at every position, and reads the next-token loss at `positions`.
+    """Zeroes activations at every position, and reads the next-token loss at `positions`; by default, at all.
 
-    Thresholds come from `calibration`, and effects from `windows`. A window's last token is only ever a target.
+    Thresholds come from `calibration`, and effects from `windows`. A window's last token is only ever a target. With
+    `start_token`, its first is neither edited nor counted. `removal` takes the place of every MLP's weak activations.
     """
-    thresholds = calibrate_model(model, calibration, percentile)
-    base_loss, before, _ = _score(model, windows, positions, {})
-
-    def effect(edits: Mapping[str, Edit]) -> Effect:
-        loss, after, mass = _score(model, windows, positions, edits)
-        return Effect(loss - base_loss, float((after != before).mean()), mass)
-
-    weak = effect({hook: ZeroBelow(hook, each.weak) for hook, each in thresholds.items()})
-    same_mass = [
-        effect({hook: ZeroAtRandom(hook, each.share, seed=draw) for hook, each in thresholds.items()})
-        for draw in range(draws)
+    if draws < 1 or removal == {}:
+        raise UserError.at("removal_check", "it needs at least one draw, and a hook point to remove from.")
+    model = wrap(model)
+    scoring = _Scoring(model, windows, positions, start_token, score)
+    tested: dict[str, Zeroing]
+    if removal is None:
+        thresholds = calibrate_model(model, calibration, percentile, start_token)
+        taken = {hook: Taken(percentile / 100, each.share, each.strongest) for hook, each in thresholds.items()}
+        tested = {hook: ZeroBelow(hook, each.weak).apply for hook, each in thresholds.items()}
+    else:
+        taken = weigh(model, calibration, removal, start_token)
+        tested = {hook: partial(_zero_chosen, hook, chooser) for hook, chooser in removal.items()}
+    removals = [
+        tested,
+        {hook: ZeroAbove(hook, each.strongest).apply for hook, each in taken.items()},
+        {hook: ZeroAtRandom(hook, each.count, seed=draws).apply for hook, each in taken.items()},
+        *({hook: ZeroAtRandom(hook, each.share, seed=n).apply for hook, each in taken.items()} for n in range(draws)),
     ]
-    return RemovalCheck(
-        base_loss,
-        weak,
-        strongest=effect({hook: ZeroAbove(hook, each.strongest) for hook, each in thresholds.items()}),
-        same_count=effect({hook: ZeroAtRandom(hook, percentile / 100, seed=draws) for hook in thresholds}),
-        same_mass=same_mass,
-        draws_costlier=sum(draw.loss > weak.loss for draw in same_mass),
-        draws_cheaper=sum(draw.loss < weak.loss for draw in same_mass),
-    )
+    effects: list[Effect] = []
+    with progress("Removals", len(removals)) as report:
+        base_loss, before, _ = scoring.under({})
+        for loss, after, mass in map(scoring.under, removals):
+            effects.append(Effect(loss - base_loss, float((after != before).mean()), mass))
+            report(len(effects), loss)
+    weak, strongest, same_count, *same_mass = effects
+    costlier, cheaper = (sum(sign * draw.loss > sign * weak.loss for draw in same_mass) for sign in (1, -1))
+    return RemovalCheck(base_loss, weak, strongest, same_count, same_mass, costlier, cheaper)
 
 
-def _score(
-    model: Model, windows: Ints, positions: Sequence[int], edits: Mapping[str, Edit]
-) -> tuple[float, Ints, float]:
-    """The loss, the predictions, and the share of mass removed."""
-    read = ["logits", *edits, *(hook + UNEDITED for hook in edits)]
-    targets, predicted = answers(windows, positions), np.zeros((len(windows), len(positions)), np.int64)
-    loss = arrived = kept = 0.0
-    first = 0
-    for part in run_in_chunks(model, windows[:, :-1], list(edits.values()), read):
-        logits = part["logits"][:, list(positions)]
-        rows, first = slice(first, first + len(logits)), first + len(logits)
-        loss += float(losses(logits, targets[rows]).sum())
-        predicted[rows] = logits.argmax(-1)
-        arrived += sum(float(np.abs(part[hook + UNEDITED]).sum()) for hook in edits)
-        kept += sum(float(np.abs(part[hook]).sum()) for hook in edits)
-    return loss / targets.size, predicted, 1 - kept / arrived if arrived else 0.0
+def _zero_chosen(hook: str, chooser: Chooser, x: Floats, span: Span) -> Floats:
+    return np.asarray(x * ~chosen(hook, chooser, x.reshape(-1, x.shape[2])).reshape(x.shape))
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class _Weighed(Edit):
+    """A removal that sums the mass as it passes, so that no activation need be read back."""
+
+    zeroing: Zeroing
+    real: Bools
+    sums: list[tuple[float, float]]
+    """What arrived and what was kept, in each chunk."""
+
+    def _arrays(self) -> dict[str, Floats]:
+        return {}
+
+    def _change(self, x: Floats, span: Span, slots: Ints) -> Floats:
+        kept, spared = self.zeroing(x, span), ~self.real[span.rows]
+        kept[spared] = x[spared]
+
+        def mass(values: Floats) -> float:
+            sizes = np.abs(values)
+            sizes[spared] = 0
+            return float(sizes.sum())
+
+        self.sums.append((mass(x), mass(kept)))
+        return kept
+
+
+class _Scoring:
+    def __init__(
+        self, model: Model, windows: Windows, positions: Sequence[int] | None, start_token: bool, score: Scorer | None
+    ) -> None:
+        self.model, self.score = model, score
+        self.ids, lengths = padded(windows, "windows", 2 + start_token)
+        self.real = counted(lengths, start_token)
+        self.at = resolve_positions(positions, 1, self.real.shape[1], "positions")[0]
+        self.scored = self.real[:, self.at]
+        if not self.scored.any():
+            raise UserError.at("positions", "no window has a token to predict there.")
+        # The pass can reduce its own logits, if it has room to read the last target too.
+        self.reduced = score is None and self.ids.shape[1] <= model.config.context
+        if self.reduced:
+            self.real = np.pad(self.real, ((0, 0), (0, 1)))
+
+    def under(self, removal: Mapping[str, Zeroing]) -> tuple[float, Ints, float]:
+        """The loss, the predictions, and the share of mass removed."""
+        edits = [_Weighed(hook, zeroing, self.real, []) for hook, zeroing in removal.items()]
+        loss, first, predicted = 0.0, 0, np.zeros(self.scored.shape, np.int64)
+        for costs, predictions in self._chunks(edits):
+            rows, first = slice(first, first + len(costs)), first + len(costs)
+            loss += float(np.where(self.scored[rows], costs, 0).sum(dtype=np.float64))
+            predicted[rows] = predictions
+        if not np.isfinite(loss):
+            raise UserError.at("removal_check", "a loss is not finite.", "Run the model in float32.")
+        chunks = list(zip(*(edit.sums for edit in edits), strict=True))
+        arrived, kept = (sum(sum(each[part] for each in chunk) for chunk in chunks) for part in (0, 1))
+        return loss / int(self.scored.sum()), predicted[self.scored], 1 - kept / arrived if arrived else 0.0
+
+    def _chunks(self, edits: Sequence[Edit]) -> Iterator[tuple[Floats, Any]]:
+        if self.reduced:
+            for part in run_in_chunks(self.model, self.ids, edits, ["loss", "prediction"]):
+                yield part["loss"][:, self.at], part["prediction"][:, self.at]
+            return
+        first = 0
+        for part in run_in_chunks(self.model, self.ids[:, :-1], edits):
+            logits = part["logits"][:, self.at]
+            targets, first = self.ids[first : first + len(logits), self.at + 1], first + len(logits)
+            costs = np.asarray((self.score or losses)(logits, targets))
+            if costs.shape != targets.shape:
+                raise UserError.at("score", f"it returned shape {costs.shape}.", f"Return shape {targets.shape}.")
+            yield costs, logits.argmax(-1)

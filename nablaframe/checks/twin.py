@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from nablaframe.meters.edges import Edge, Experiment, measure_edge
-from nablaframe.model import Model
+from nablaframe.model import Model, wrap
 
 __all__ = ["Edge", "Experiment", "Meter", "TwinCheck", "twin_check"]
 
@@ -22,13 +22,17 @@ class TwinCheck:
     verdict: Verdict
     """`twin too` if the twin beats its null; `learned` if only the model does; `inconclusive` if neither does."""
 
+    @classmethod
+    def of(cls, trained: Edge, twin: Edge) -> "TwinCheck":
+        if twin.label != "absent":
+            return cls(trained, twin, "twin too")
+        return cls(trained, twin, "inconclusive" if trained.label == "absent" else "learned")
 
-def twin_check(model: Model, make_twin: Callable[[], Model], meter: Meter) -> TwinCheck:
+
+def twin_check(model: Any, make_twin: Callable[[], Any], meter: Meter) -> TwinCheck:
     """`make_twin` is called only once the model has been measured, so it may free or reuse the model's memory."""
+    model = wrap(model)
     trained = measure_edge(model, meter(model, "trained"))
     del model
-    twin = make_twin()
-    untrained = measure_edge(twin, meter(twin, "twin"))
-    if untrained.label != "absent":
-        return TwinCheck(trained, untrained, "twin too")
-    return TwinCheck(trained, untrained, "inconclusive" if trained.label == "absent" else "learned")
+    twin = wrap(make_twin())
+    return TwinCheck.of(trained, measure_edge(twin, meter(twin, "twin")))

@@ -24,6 +24,10 @@ Downstream = Literal["value", "answer"]
 """Whether the downstream sets stand for the swapped variable itself, or for the answer that follows from it."""
 
 
+class NeverActive(UserError):
+    """The downstream latents give nothing to measure."""
+
+
 @dataclass(frozen=True, eq=False)
 class Experiment:
     """A swap, its null, and how to tell from a later hook point whether it was followed."""
@@ -89,6 +93,18 @@ def _writes_between(model: Model, experiment: Experiment) -> list[str]:
     return [hook for hook in order[start + 1 : stop] if hook.endswith(WRITES)][inside:]
 
 
+def prefers_new(swaps: Swaps, logits: Floats) -> Bools:
+    """From [instance, token] logits: whether the new answer outscores the old."""
+    rows = np.arange(len(logits))
+    return np.asarray(logits[rows, swaps.new_answer] > logits[rows, swaps.old_answer])
+
+
+def answer_edge(swaps: Swaps, swap: Sequence[Edit], null: Sequence[Edit]) -> Experiment:
+    """It follows where the new answer outscores the old."""
+    at = swaps.read_at[:, None]
+    return Experiment(swaps.tokens, swap, null, "logits", at, lambda logits: prefers_new(swaps, logits[:, 0]))
+
+
 def downstream_sets(sets: Sets, swaps: Swaps, downstream: Downstream) -> tuple[Bools, Bools]:
     """The set that is true of the clean window, and the one that should follow."""
     old, new = (swaps.old, swaps.new) if downstream == "value" else (swaps.old_answer, swaps.new_answer)
@@ -104,8 +120,16 @@ def where_active(model: Model, sets: Sets, candidates: Swaps, downstream: Downst
         codes = sets.units.encode(run(model, some.tokens, read=[hook], at=some.read_at[:, None])[hook][:, 0])
         active = np.append(active, (downstream_sets(sets, some, downstream)[0] & (codes > 0)).any(1))
     if not active.any():
-        raise UserError.at(hook, "no candidate has its downstream set active, so there is no edge to measure.")
+        raise NeverActive.at(hook, "no candidate has its downstream set active, so there is no edge to measure.")
     return candidates[np.flatnonzero(active)[:instances]].in_order()
+
+
+def latent_swap(model: Model, sets: Sets, swaps: Swaps) -> tuple[list[Edit], list[Edit]]:
+    """The swap of the old value's set for the new one's, and its null."""
+    hook = sets.units.site.reads
+    codes = sets.units.encode(run(model, swaps.tokens, read=[hook], at=swaps.at[:, None])[hook][:, 0])
+    swap, null = ([edit_units(sets.units, swaps, rule(sets, swaps, codes))] for rule in (swap_sets, swap_at_random))
+    return swap, null
 
 
 def latent_edge(
@@ -113,15 +137,12 @@ def latent_edge(
 ) -> Experiment:
     """Swaps the upstream sets. It follows where the downstream set for the new value outweighs that for the old."""
     upstream.units.check(model)
-    swaps, site = where_active(model, to, candidates, downstream, instances), upstream.units.site
-    codes = upstream.units.encode(run(model, swaps.tokens, read=[site.reads], at=swaps.at[:, None])[site.reads][:, 0])
+    swaps = where_active(model, to, candidates, downstream, instances)
     old, new = downstream_sets(to, swaps, downstream)
 
     def follows(rows: Floats) -> Bools:
         after = to.units.encode(rows[:, 0])
         return np.asarray((after * new).sum(1) > (after * old).sum(1))
 
-    swap, null = (
-        [edit_units(upstream.units, swaps, rule(upstream, swaps, codes))] for rule in (swap_sets, swap_at_random)
-    )
+    swap, null = latent_swap(model, upstream, swaps)
     return Experiment(swaps.tokens, swap, null, to.units.site.reads, swaps.read_at[:, None], follows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from nablaframe.meters.naming import Sets
 from nablaframe.meters.rates import Rate
 from nablaframe.meters.swaps import Swaps
 from nablaframe.meters.units import Units
-from nablaframe.model import Add, Cached, Edit, Model
+from nablaframe.model import Add, Cached, Edit, wrap
 from nablaframe.model.interface import Bools, Floats, Ints
 from nablaframe.randomness import Random, stream
 
@@ -32,8 +33,9 @@ def edit_units(units: Units, swaps: Swaps, change: Floats) -> Edit:
 class Bench:
     """Instances with their clean pass, on which many edits can be tried."""
 
-    def __init__(self, model: Model, swaps: Swaps) -> None:
-        self.model, self.swaps, self.cached = model, swaps, Cached(model, swaps.tokens)
+    def __init__(self, model: Any, swaps: Swaps) -> None:
+        self.model, self.swaps = wrap(model), swaps
+        self.cached = Cached(self.model, swaps.tokens)
 
     def read(self, hook: str, at: Ints, edits: Sequence[Edit] = ()) -> Floats:
         """[instance, …], at one position of each."""
