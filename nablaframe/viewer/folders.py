@@ -26,8 +26,9 @@ from nablaframe.model.interface import residual_after
 from nablaframe.training.traces import Trace
 from nablaframe.viewer.examples import EDITS, Example, logits_under
 from nablaframe.viewer.readings import glance, probabilities, readings
-from nablaframe.viewer.subject import Subject, Tensors, held_out
+from nablaframe.viewer.subject import Subject, Tensors
 from nablaframe.zoo import Task
+from nablaframe.zoo.counts import affordable
 
 FORMAT = 1
 DRAWS = 8
@@ -91,14 +92,20 @@ def token_labels(task: Task) -> list[str]:
     return [name if uses[name] == 1 else f"{name}#{token}" for token, name in enumerate(names)]
 
 
+def timeline_about(task: Task, window: Sequence[int], position: int) -> bytes:
+    """All of `about.json` that the timeline reads, for a run that is published without its weights."""
+    return compact_json(_facts(task) | {"examples": [{"window": window, "position": position}]})
+
+
+def _facts(task: Task) -> dict[str, Any]:
+    return {"format": FORMAT, "task": task.name, "config": asdict(task.model), "tokens": token_labels(task)}
+
+
 def _about(task: Task, subjects: Mapping[str, Subject], examples: Sequence[Example]) -> dict[str, Any]:
     trained, windows = subjects["trained"], np.array([example.window for example in examples])
     names, planted = trained.names, {name: variable(windows).tolist() for name, variable in task.variables.items()}
     return {
-        "format": FORMAT,
-        "task": task.name,
-        "config": asdict(task.model),
-        "tokens": token_labels(task),
+        **_facts(task),
         "saes": [
             {"block": block, "k": sae.k, "fvu": {role: _fvu(task, each, block) for role, each in subjects.items()}}
             for block, sae in sorted(trained.saes.items())
@@ -119,7 +126,7 @@ def _about(task: Task, subjects: Mapping[str, Subject], examples: Sequence[Examp
 
 def _fvu(task: Task, subject: Subject, block: int) -> float:
     hook, sae, variance = residual_after(block), subject.saes[block], Variance()
-    rows = run(subject.model, held_out(task, "score", FVU_WINDOWS)[:, :-1], read=[hook])[hook]
+    rows = run(subject.model, task.windows("score", affordable(task, FVU_WINDOWS))[:, :-1], read=[hook])[hook]
     variance.add(rows, sae.decode(sae.encode(rows)))
     return variance.unexplained
 

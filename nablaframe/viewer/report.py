@@ -21,6 +21,7 @@ from nablaframe.meters.behaviour import correct
 from nablaframe.meters.edges import latent_edge, measure_edge
 from nablaframe.meters.swaps import Swaps
 from nablaframe.model import GPT, initialize, load, twin
+from nablaframe.model.dial import require_plain
 from nablaframe.model.folder import folder_files
 from nablaframe.publish.build import build
 from nablaframe.randomness import stream
@@ -28,27 +29,17 @@ from nablaframe.training.run import Run
 from nablaframe.viewer.examples import EXAMPLES, Example
 from nablaframe.viewer.folders import compact_json, thinned, training_files, viewer_folder, views_files
 from nablaframe.viewer.subject import Subject, held_out
-from nablaframe.zoo import TASKS, Task, load_task
+from nablaframe.zoo import Task
+from nablaframe.zoo.counts import affordable
 
 POOL_ROWS, ROWS_A_STEP, SAE_RATE = 2**16, 1024, 2e-3  # A short recipe needs a higher rate than the release's.
 ACCURACY_WINDOWS, EDGE_CANDIDATES = 256, 1024
 PAGE = Path(__file__).with_name("run.md")
 
 
-def task_of(run: Run, task: Task | None) -> Task:
-    described = run.description()
-    if "state_hash" not in described:
-        raise UserError.at(run.folder, "its training has not ended.", "Finish it with `nablaframe train` first.")
-    if task is None and described["task"] not in TASKS:
-        problem = f"its task, {described['task']!r}, is not in the zoo."
-        raise UserError.at(run.folder, problem, "Name its file with --task.")
-    task = task or load_task(described["task"])
-    run.check_identity(task, described["seed"], "View it with the task as it was then.")
-    return task
-
-
 def view(run: Run, task: Task, out: Path, sae_steps: int) -> Path:
     """Writes the page and its data to `out`, and returns the page."""
+    require_plain(task.model, "the viewer")
     with tempfile.TemporaryDirectory() as scratch:
         write_report(run, task, Path(scratch), sae_steps)
         build(Path(scratch), out)
@@ -79,7 +70,7 @@ def write_report(run: Run, task: Task, report: Path, sae_steps: int) -> None:
     def checkpoint(at: int) -> GPT:
         return ends[at] if at in ends else run.checkpoint(at)
 
-    scored = held_out(task, "score", ACCURACY_WINDOWS)
+    scored = task.windows("score", affordable(task, ACCURACY_WINDOWS))
     rows = [{"step": at, "accuracy": float(correct(checkpoint(at), scored, task.positions).mean())} for at in steps]
     keep(f"{folder}/training", training_files(steps, checkpoint, windows[0], position))
     keep(

@@ -18,18 +18,14 @@ from nablaframe.meters.units import Neurons, Units
 from nablaframe.model import GPT, run
 from nablaframe.model.interface import Floats, Ints, neurons_of
 from nablaframe.zoo import Task
-from nablaframe.zoo.task import PARTS, Part
+from nablaframe.zoo.counts import affordable, available
+from nablaframe.zoo.task import Part
 
 Tensors = dict[str, NDArray[Any]]
 
 JACOBIAN_WINDOWS, REMOVAL_WINDOWS = 64, 512
 WINDOWS_ONE_ROW, WINDOWS_MANY_ROWS = 2048, 256
 ROUNDING = 5e-6  # Above float32's error in an activation.
-
-
-def available(task: Task, count: int) -> int:
-    """`count`, unless the task holds out fewer windows for each part."""
-    return count if task.held_out is None else min(count, len(task.held_out()) // len(PARTS))
 
 
 def held_out(task: Task, part: Part, count: int) -> Ints:
@@ -51,15 +47,16 @@ class Subject:
     def measure(cls, task: Task, model: GPT, saes: Mapping[int, Dictionary]) -> "Subject":
         units: dict[str, Units] = {f"neurons.{block}": Neurons(block) for block in range(model.config.layers)}
         units |= {f"latents.{block}": saes[block] for block in sorted(saes)}
-        samples = task_samples(task, available(task, WINDOWS_MANY_ROWS if task.positions[1:] else WINDOWS_ONE_ROW))
+        samples = task_samples(task, affordable(task, WINDOWS_MANY_ROWS if task.positions[1:] else WINDOWS_ONE_ROW))
         try:
             Names.of(list(samples.values()))
         except UserError:
             namings = {}
         else:
             namings = dict(zip(units, name_units(model, samples, list(units.values())), strict=True))
-        maps = jacobians(model, held_out(task, "fit", JACOBIAN_WINDOWS)[:, :-1]).astype(np.float16)
-        return cls(model, saes, namings, maps, _thresholds(model, held_out(task, "fit", REMOVAL_WINDOWS)))
+        maps = jacobians(model, task.windows("fit", affordable(task, JACOBIAN_WINDOWS))[:, :-1]).astype(np.float16)
+        thresholds = _thresholds(model, task.windows("fit", affordable(task, REMOVAL_WINDOWS)))
+        return cls(model, saes, namings, maps, thresholds)
 
     @property
     def names(self) -> Names | None:

@@ -4,7 +4,7 @@ import { ranked } from "./algebra.js";
 import { setOf } from "./edits.js";
 import { computed, html } from "./kit.js";
 import { chip, note, published, tableOf } from "./parts.js";
-import { valuesOf, variablesOf } from "./settings.js";
+import { valueName, valuesOf, variablesOf } from "./settings.js";
 import { latentsAfter } from "./units.js";
 
 /** @param {Side} side */
@@ -44,7 +44,7 @@ export async function liveEdges(side) {
           swap?.variable === variable ? [swap.old, swap.new] : weigh(variable, strongest) ? [strongest] : [];
         const sums = shown.map((value) => {
           const sum = computed(`${role}.set.${block}.${variable}.${value}.${when}`, weigh(variable, value), ".2g");
-          return html("span", { class: "nv-guess" }, chip(String(value)), sum);
+          return html("span", { class: "nv-guess" }, chip(valueName(about, value)), sum);
         });
         return sums.length ? sums : "none active";
       });

@@ -1,7 +1,7 @@
 /** The fields in which a reader changes the window and the edit. Any change leaves the trace for the live model. */
 
 import { button, html } from "./kit.js";
-import { canFreeze, namedUnits, RANKS, spelled, upTo, valuesOf, variablesOf } from "./settings.js";
+import { canFreeze, namedUnits, RANKS, spelled, upTo, valueName, valuesOf, variablesOf } from "./settings.js";
 
 /** What belongs to one window, and so starts afresh with the next. */
 const OF_THE_WINDOW = ["window", "position", "source", "patch_at", "old", "new", "at", "target"];
@@ -90,8 +90,8 @@ export class Fields {
     return [
       this.menu("units", "Units", namedUnits(about), swap.units, (units) => units.replace(".", " of block ")),
       this.menu("variable", "Named for", variablesOf(about), swap.variable),
-      this.menu("old", "Take out", values, swap.old),
-      this.menu("new", "Put in", values, swap.new),
+      this.menu("old", "Take out", values, swap.old, (value) => valueName(about, value)),
+      this.menu("new", "Put in", values, swap.new, (value) => valueName(about, value)),
       this.menu("at", "At position", upTo(settings.tokens.length), swap.at),
     ];
   }

@@ -8,6 +8,16 @@ export const upTo = (count) => Array.from({ length: count }, (_, i) => i);
 /** @param {RunFacts} about @param {number[]} tokens */
 export const spelled = (about, tokens) => tokens.map((token) => about.tokens[token]).join(" ");
 
+/** As zoo/words.py has them. */
+const UNKNOWN = "<unk>";
+const PIECE = /<\|endoftext\|>|<unk>|[\p{L}\p{M}\p{N}]+(?:'[\p{L}\p{M}\p{N}]+)*|[^\s\p{C}]/gu;
+
+/** Whether the tokens are the words of a text. @param {RunFacts} about */
+export const isText = ({ tokens }) => tokens[0] === UNKNOWN;
+
+/** A text has no planted variables, so each of its values is a token. @param {RunFacts} about @param {number} value */
+export const valueName = (about, value) => (isText(about) ? about.tokens[value] : String(value));
+
 /** The units that have names, and so sets. @param {RunFacts} about */
 export function namedUnits({ config, saes, names }) {
   const all = [
@@ -25,6 +35,16 @@ export const valuesOf = ({ names }, variable) => names.filter((n) => n.variable 
 
 /** What is typed for a sign that few keyboards have. @type {Map<string, string>} */
 const TYPED_FOR = new Map(Object.entries({ "->": "→", "=>": "⇒" }));
+
+/** What the run's tokenizer makes of it. @param {RunFacts} about @param {string} text */
+function readWords({ tokens }, text) {
+  const lowered = [...text.normalize("NFKC")].map((letter) => letter.toLowerCase()).join(""); // no final sigma
+  const plain = lowered
+    .replace(/\p{Cf}/gu, "")
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”]/g, '"');
+  return { tokens: (plain.match(PIECE) ?? []).map((piece) => Math.max(0, tokens.indexOf(piece))), unknown: [] };
+}
 
 /** Names or numbers, parted by spaces or commas. A sign needs no space around it. @param {RunFacts} about @param {string} text */
 function readTokens(about, text) {
@@ -45,7 +65,7 @@ function readTokens(about, text) {
 
 /** @param {RunFacts} about @param {string} text @param {string} what @param {string[]} problems */
 function windowOf(about, text, what, problems) {
-  const [{ tokens, unknown }, { context }] = [readTokens(about, text), about.config];
+  const [{ tokens, unknown }, { context }] = [(isText(about) ? readWords : readTokens)(about, text), about.config];
   if (unknown.length) {
     const words = [...new Set(unknown)].slice(0, 5).map((word) => `“${word.slice(0, 20)}”`);
     const names = about.tokens.filter((name, token) => name !== String(token));

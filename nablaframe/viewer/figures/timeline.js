@@ -4,6 +4,7 @@ import { attentionRows, patternsOf } from "./attention.js";
 import { html } from "./kit.js";
 import { guessLine } from "./logits.js";
 import { chip, framed, gateBadge, likeliest, note, published, tensorFrom } from "./parts.js";
+import { isText, spelled } from "./settings.js";
 
 Nablaframe.figure(async (view) => {
   /** @type {RunFacts} */
@@ -18,6 +19,7 @@ Nablaframe.figure(async (view) => {
   const frame = framed(
     `Step ${view.state.step}`,
     false,
+    isText(about) ? html("p", {}, html("q", {}, spelled(about, window.slice(0, position + 1)))) : "",
     note(`At position ${position} the next token is `, chip(about.tokens[window[position + 1]]), ".", ...loss),
     guessLine("Predicts", likeliest(about, probabilities, 0, "")),
     attentionRows(about, patterns, window.slice(0, -1), position, view.width - 22),

@@ -3,7 +3,7 @@
 import { ranked } from "./algebra.js";
 import { html } from "./kit.js";
 import { chip, note, numberAt, published, tableOf } from "./parts.js";
-import { upTo } from "./settings.js";
+import { upTo, valueName } from "./settings.js";
 
 const LISTED_UNITS = 5;
 const NAMED_FROM = 0.5; // as meters/naming.py has it
@@ -17,7 +17,7 @@ async function namer({ about, tool }, units) {
   const [names, f1] = await Promise.all([tool(`${units}.name`), tool(`${units}.f1`)]);
   return (/** @type {number} */ unit) => {
     const { variable, value } = about.names[names.data[unit]];
-    const name = `${variable} = ${value}`;
+    const name = `${variable} = ${valueName(about, value)}`;
     const text =
       f1.data[unit] >= NAMED_FROM ? html("strong", {}, name) : html("span", { class: "nv-faint" }, `(${name})`);
     return [text, numberAt(f1, unit, ".2f", "")];
