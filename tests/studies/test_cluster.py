@@ -28,6 +28,14 @@ SCHEDULER, WORKER, MEASURE = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cluste
     0
 ].splitlines()
 
+QUIET = {  # An idle Dask process otherwise polls away a few percent of a core.
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+    "DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING_INTERVAL": "1s",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "10s",
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+}
+
 
 def until(condition):
     for _ in range(6000):
@@ -48,7 +56,10 @@ class Cluster:
         if not (self.root / folder).exists():
             shutil.copytree(self.home / "nablaframe", self.root / folder / "nablaframe")
         words = shlex.split(line.replace("tcp://127.0.0.1:8786", self.address))
-        environment = os.environ | {"PYTHONPATH": str(self.root), "DASK_TEMPORARY_DIRECTORY": str(self.root / folder)}
+        environment = (
+            os.environ | QUIET | {"PYTHONPATH": str(self.root), "DASK_TEMPORARY_DIRECTORY": str(self.root / folder)}
+        )
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of a dozen processes compiles Dask afresh.
         with (self.root / f"{folder}.log").open("w") as log:
             self.processes.append(
                 subprocess.Popen(
@@ -169,6 +180,17 @@ def test_a_worker_with_other_code_is_refused_however_late_it_joins(cluster):
     assert client.wait() == 1 and "code differs in zoo/two_hop.py." in cluster.log("client")
     assert cluster.client("runs").wait() == 1 and "code differs in zoo/two_hop.py." in cluster.log("client")
     assert "Queued" not in cluster.log("client") and not (cluster.home / "evidence/runs").exists()
+
+
+def test_losing_the_scheduler_ends_the_client_with_a_message(cluster):
+    for process in cluster.processes[1:]:
+        process.kill()
+        process.wait()
+    client = cluster.client("mishaps")
+    until(lambda: "Queued: measure_another_run" in cluster.log("client"))
+    cluster.processes[0].kill()
+    assert client.wait() == 1 and "What has finished is recorded" in cluster.log("client")
+    assert "Traceback" not in cluster.log("client")
 
 
 @pytest.mark.parametrize("address", ["", "127.0.0.1", "ftp://127.0.0.1:{port}", "tcp://127.0.0.1:{port}"])

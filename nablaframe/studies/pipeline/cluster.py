@@ -1,6 +1,7 @@
 """An executor that sends the release's jobs to a Dask cluster, and records here what they record there."""
 
 import contextlib
+import logging
 import pickle
 import re
 import sys
@@ -20,6 +21,7 @@ from nablaframe.evidence.layout import SIDECAR, find_report, inside
 from nablaframe.evidence.writing import write_together, writing
 from nablaframe.studies.pipeline.errand import Errand, Hashes, Outcome, carry_out, code_hashes, other_code
 
+AGAIN = "What has finished is recorded; run this again."
 RETRIES = 2  # Of a job whose process is killed, as happens when its worker's time on a node is up.
 
 
@@ -28,6 +30,7 @@ def cluster(address: str) -> Iterator[Executor]:
     remedy = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
     if not re.fullmatch(r"(\w+://)?[^/\s]+:\d+", address):
         raise UserError.at("--scheduler", f"{address!r} is not a host and a port.", remedy)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs a traceback for what we report.
     try:
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -37,6 +40,8 @@ def cluster(address: str) -> Iterator[Executor]:
         executor.check_workers()
         try:
             yield executor
+        except distributed.comm.CommClosedError as error:
+            raise UserError.at(address, "the scheduler is gone.", AGAIN) from error
         finally:
             executor.shutdown()
 
@@ -108,7 +113,7 @@ class _Cluster(Executor):
             if remote.status == "error":
                 self._client.unpublish_dataset(name)
             problem = f"it lost a job. {type(error).__name__}: {' '.join(str(error).split())}"
-            raise UserError.at("the cluster", problem, "What has finished is recorded; run this again.") from error
+            raise UserError.at("the cluster", problem, AGAIN) from error
         return outcome
 
     def _store(self, outcome: Outcome) -> None:
