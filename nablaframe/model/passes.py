@@ -140,7 +140,8 @@ class _Clean:
         def rest(x: Any, hook: _Pass) -> Any:
             return resume(hook(entry, x) if block else x, block, hook)
 
-        return _Pass(request, replace(self.span, start=start), past).through(rest, self.kept[entry][:, start:stop])
+        hook = _Pass(request, replace(self.span, start=start), past, _last_mixing(self.model))
+        return hook.through(rest, self.kept[entry][:, start:stop])
 
     def _positions(self, request: Request) -> tuple[int, int]:
         start = min(int(self.span.locate(at).min()) for at in [request.at, *(edit.at for edit in request.edits)])
