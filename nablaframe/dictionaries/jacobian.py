@@ -11,6 +11,7 @@ from nablaframe.dictionaries.dictionary import Dictionary, Site, transcoder
 from nablaframe.dictionaries.step import Coder, Recipe, aligned
 from nablaframe.dictionaries.trainer import DEFAULT, Pool, fit, gather, plain_part
 from nablaframe.model import GPT
+from nablaframe.model.dial import require_plain
 from nablaframe.model.gpt import Block
 from nablaframe.model.interface import Floats, Ints
 
@@ -19,6 +20,7 @@ PENALTY_ROWS = 512  # Of a step's rows, which are random. A row's Jacobian costs
 
 def train_jacobian(model: GPT, tokens: Ints, block: int, recipe: Recipe = DEFAULT) -> list[Dictionary]:
     """The input's SAE and the output's. Their loss adds the mean absolute Jacobian between their active latents."""
+    require_plain(model.config, "a Jacobian SAE")
     hooks = transcoder(block).reads, transcoder(block).writes
     pools = gather(model, tokens, hooks)
     parts = [plain_part(Site(hook, hook), pools, recipe) for hook in hooks]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nablaframe.model import GPT, run
+from nablaframe.model.dial import require_plain
 from nablaframe.model.interface import Floats, Ints, mlp_output, residual_after
 
 
@@ -25,6 +26,7 @@ class Attribution:
 
 def attribute(model: GPT, tokens: Ints, at: Sequence[int], targets: Ints) -> Attribution:
     """Splits the logit of `targets` ([window, position]), holding the final norm's scale at its real value."""
+    require_plain(model.config, "direct logit attribution")
     config, blocks = model.config, range(model.config.layers)
     first, last = "blocks.0.hook_resid_pre", residual_after(config.layers - 1)
     heads = [f"blocks.{block}.attn.hook_z" for block in blocks]

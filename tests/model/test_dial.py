@@ -9,7 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from nablaframe.dictionaries.jacobian import train_jacobian
 from nablaframe.errors import UserError
+from nablaframe.meters.attribution import attribute
 from nablaframe.model import Add, Cached, Config, initialize, load, run, save, twin
 from nablaframe.model.dial import Dial
 from nablaframe.model.folder import folder_files
@@ -109,6 +111,14 @@ def test_a_dial_is_saved_and_loaded_as_itself_and_never_as_gpt2(dial, tmp_path):
     assert jax.tree.structure(loaded) == jax.tree.structure(model) and weights_hash(loaded) == weights_hash(model)
     with pytest.raises(UserError, match="a GPT-2 folder: it is for plain GPT-2"):
         folder_files(model)
+
+
+def test_meters_that_restate_gpt2_refuse_a_dial():
+    model = initialize(ALL_SWAPPED, seed=0)
+    with pytest.raises(UserError, match="direct logit attribution: it is for plain GPT-2"):
+        attribute(model, TOKENS, [5], TOKENS[:, :1])
+    with pytest.raises(UserError, match="a Jacobian SAE: it is for plain GPT-2"):
+        train_jacobian(model, TOKENS, 0)
 
 
 @pytest.mark.parametrize(
