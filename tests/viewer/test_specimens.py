@@ -39,12 +39,14 @@ def site(tmp_path_factory):
     own = {f"{kind}/{specimen(task)}" for task in TASKS for kind in ("runs", "dictionaries")}
     for name in {"viewer", f"runs/two-hop/seed-{jumper}", *own}:
         shutil.copytree(EVIDENCE / name, folder / "evidence" / name)
+    shutil.copytree(EVIDENCE / "reference", folder / "evidence" / "reference", ignore=lambda *_: ["folder.provenance"])
     for name in "specimens.json", "removal.json":
         (folder / "evidence" / "results").mkdir(exist_ok=True)
         shutil.copy(EVIDENCE / "results" / name, folder / "evidence" / "results")
     pages = "".join(path.read_text("utf-8") for path in (ROOT / "site").rglob("*.md"))
     (folder / "site").mkdir()
-    (folder / "site" / "index.md").write_text(re.search(r"(?s)```figure\nid: fig-recompute\n.*?```", pages)[0], "utf-8")
+    figure = re.search(r"(?s)```figure\nid: fig-recompute\n.*?```", pages)[0]
+    (folder / "site" / "index.md").write_text(f"{figure}\n\n## Text {{#sec-reference}}\n", "utf-8")
     shutil.copy(ROOT / "site" / "viewer.md", folder / "site")
     seal(folder)
     build(folder)
