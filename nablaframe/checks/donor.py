@@ -15,7 +15,7 @@ from nablaframe.meters.samples import Sample
 from nablaframe.meters.steering import Bench
 from nablaframe.meters.swaps import Swaps
 from nablaframe.model import Edit, Replace, run
-from nablaframe.model.interface import Bools, Floats
+from nablaframe.model.interface import Bools, Floats, Ints
 
 __all__ = ["Bench", "DonorCheck", "Sample", "Swaps", "donor_check"]
 
@@ -63,10 +63,13 @@ def donor_check(
     variable: str,
     edits: Mapping[Key, Sequence[Edit]],
     follows: Callable[[Floats], Bools] | None = None,
+    matched: Ints | None = None,
 ) -> DonorCheck[Key]:
     """`hook` is the output of the component that the `edits` act in. It is patched and ablated where they act.
 
     By default an instance follows if its new answer is predicted. `follows` can judge [instance, token] logits instead.
+    `matched` is each instance's own window with the new value in it, as its donor. A donor from another window also
+    overwrites what the component writes about the context, and so can steer too little.
     """
     swaps, found = bench.swaps, run(bench.model, donors.tokens, read=[hook], at=donors.positions)[hook]
     if found.ndim != 3:
@@ -82,7 +85,12 @@ def donor_check(
         followed, norm = rate(after["logits"][:, 1]), np.median(np.linalg.norm(after[hook][:, 0], axis=1))
         return Outcome(followed, followed.low > donor.high, float(100 * (norms < norm).mean()))
 
-    patch = write_rows(hook, swaps, rows[choose_donors(donors, variable, swaps)])
+    if matched is None:
+        patch = write_rows(hook, swaps, rows[choose_donors(donors, variable, swaps)])
+    elif np.shape(matched) == np.shape(swaps.tokens):
+        patch = write_rows(hook, swaps, run(bench.model, matched, read=[hook], at=swaps.at[:, None])[hook][:, 0])
+    else:
+        raise UserError.at("matched", f"it has shape {np.shape(matched)}, and the swaps' tokens {swaps.tokens.shape}.")
     ablate = Replace(hook, rows.mean(0, np.float64), at=swaps.at[:, None])
     clean, patched, ablated = (bench.read("logits", swaps.read_at, each) for each in ([], [patch], [ablate]))
     donor, loss = rate(patched), (losses(ablated, swaps.old_answer) - losses(clean, swaps.old_answer)).mean()

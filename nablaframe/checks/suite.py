@@ -156,7 +156,7 @@ def _donor(model: Model, block: int, variable: Variable) -> DonorCheck[int]:
     counts = np.unique(np.minimum(4 ** np.arange(12), codes.shape[1])).tolist()
     changes = ((k, to_means(sets, swaps, codes, best_of_both(sets, swaps, k))) for k in counts)
     edits = {k: [edit_units(sets.units, swaps, change)] for k, change in changes}
-    return donor_check(bench, mlp_output(block), variable.samples["fit"], LABEL, edits)
+    return donor_check(bench, mlp_output(block), variable.samples["fit"], LABEL, edits, matched=variable.matched)
 
 
 def _verdicts(

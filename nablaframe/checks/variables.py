@@ -29,6 +29,8 @@ class Variable:
     samples: Samples
     """Labelled with `LABEL`, where the variable is edited."""
     swaps: Swaps
+    matched: Ints | None = None
+    """The swaps' windows with the new value in place of the old, where that can be had."""
 
     def in_place(self) -> "Variable":
         """Read where it is edited, so that later tokens needn't run."""
@@ -53,11 +55,13 @@ def planted_tokens(text: Text, instances: int) -> tuple[Variable, Variable]:
     windows = {part: with_start(_plant(passages[part], old, part), text.start) for part in PARTS}
     allowed = ~(windows["score"][:, :, None] == values).any(1)
     new = values[np.where(allowed, stream("swaps").random_sample(allowed.shape), -1).argmax(1)]
+    matched = windows["score"].copy()
+    matched[:, source] = new
 
     def variable(name: str, at: int) -> Variable:
         samples = {part: Sample(windows[part], [at], {LABEL: old[:, None]}) for part in PARTS}
         swaps = Swaps(windows["score"], np.full(instances, at), old, new, np.full(instances, end), old, new)
-        return Variable(name, samples, swaps)
+        return Variable(name, samples, swaps, matched)
 
     return variable("the current token", source), variable("the copied token", end)
 

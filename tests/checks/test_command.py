@@ -1,4 +1,4 @@
-"""`nablaframe check` on our own runs, where Results 1 and 3 give the answer."""
+"""`nablaframe check` on our induction run, where the three results give the answer. Slower cases are in peers."""
 
 import json
 import re
@@ -7,10 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from nablaframe.checks import suite
-from nablaframe.checks.plan import Options, make_plan
 from nablaframe.cli import main
-from nablaframe.meters.swaps import intermediate_swaps
 
 EVIDENCE = Path(__file__).parents[2] / "evidence"
 INDUCTION, TWO_HOP = EVIDENCE / "runs/induction/seed-0", EVIDENCE / "runs/two-hop/seed-3"
@@ -18,82 +15,29 @@ SAES = EVIDENCE / "dictionaries/induction/seed-0"
 NAME = "<b>*x*_y_ | {{ 7 * 6 }} $z$ @a #é"
 
 
-def verdicts(results):
-    return {row["of"]: row["verdict"] for row in results["verdicts"]}
-
-
-def edge(results, name, model):
-    (row,) = (row for row in results["edges"] if (row["edge"], row["model"]) == (name, model))
-    return row
-
-
-@pytest.fixture
-def checked(monkeypatch):
-    """The results alone, with next to no removal check."""
-    whole = suite.removal_check
-    monkeypatch.setattr(
-        suite, "removal_check", lambda model, *sets, **_: whole(model, *(s[:4] for s in sets[:2]), draws=1)
-    )
-    return lambda model, **options: suite.run_checks(make_plan(Options(str(model), instances=80, **options)))
-
-
 def test_induction_s_report_agrees_with_our_results_and_passes_the_audit(tmp_path, capsys):
     shutil.copytree(INDUCTION, tmp_path / NAME)
     out = tmp_path / "my report #2 é"
     assert main(["check", str(tmp_path / NAME), "--out", str(out), "--instances", "80", "--json"]) == 0
     results = json.loads(capsys.readouterr().out)
-    assert verdicts(results) == {
+    assert {row["of"]: row["verdict"] for row in results["verdicts"]} == {
         "carry": "twin too",
         "answer": "learned",
         "weak": "cheaper than random",
-        "block 0": "inconclusive",
+        "block 0": "within the donor",
         "block 1": "within the donor",
     }
-    assert (edge(results, "carry", "twin")["label"], edge(results, "answer", "trained")["label"]) == (
-        "carried",
-        "computed",
-    )
+    assert [row["label"] for row in results["edges"]][1:] == ["carried", "computed", "absent"]
     follows = {row["k"]: row["follows"]["rate"] for row in results["curves"] if row["block"] == 1}
     first, second = results["mlps"]
     assert follows[4] < 0.1 and follows[256] > 0.9 and second["donor"]["rate"] > 0.9
+    assert first["donor"]["rate"] > 0.25  # From another window, as in Result 3, it steers a few in a hundred.
     assert second["ablation"]["changed"]["rate"] < 0.3 < first["ablation"]["changed"]["rate"]
 
     page = (out / "dist/index.html").read_text()
     assert "&lt;b&gt;*x*_y_ | {{ 7 * 6 }} $z$ @a #é" in re.search("<h1.*?</h1>", page, re.S)[0]
     assert not any(str(tmp_path).encode() in path.read_bytes() for path in out.rglob("*") if path.is_file())
     assert [main([command, str(out)]) for command in ("verify", "audit")] == [0, 0]
-
-
-def test_two_hop_s_twin_carries_the_current_token_and_the_model_does_not_copy(checked):
-    results = checked(TWO_HOP)
-    assert verdicts(results)["carry"] == "twin too" and edge(results, "carry", "twin")["label"] == "carried"
-    assert {verdicts(results)[of] for of in ("answer", "block 0", "block 3")} == {"not applicable"}
-
-
-def test_two_hop_s_intermediate_as_labelled_prompts(checked, tmp_path):
-    swaps = intermediate_swaps(1500)
-    columns = swaps.tokens, swaps.old, swaps.old_answer, swaps.new, swaps.new_answer
-    rows = [
-        ",".join([" ".join(map(str, ids)), *map(str, rest)])
-        for ids, *rest in zip(*columns, strict=True)
-        if rest[1] != rest[3]
-    ]
-    (path := tmp_path / "b.csv").write_text("\n".join(["prompt,label,answer,new_label,new_answer", *rows]))
-    results = checked(TWO_HOP, prompts=path, sites=("2", "3"), mlps=(3,))
-    assert (verdicts(results)["carry"], verdicts(results)["answer"]) == ("twin too", "learned")
-    assert edge(results, "answer", "trained")["label"] == "computed"
-
-
-def test_saes_that_are_brought_are_measured_first(checked, tmp_path):
-    saes, twin_saes = (tuple(SAES / role / f"sae-{block}" for block in (0, 1)) for role in ("trained", "twin"))
-    results = checked(INDUCTION, saes=saes, twin_saes=twin_saes, mlps=(1,))
-    assert (verdicts(results)["carry"], verdicts(results)["answer"]) == ("twin too", "learned")
-
-    config = json.loads((shutil.copytree(saes[1], tmp_path / "moved") / "cfg.json").read_text())
-    config["metadata"] = {"hook_name": "blocks.0.hook_resid_post"}
-    (tmp_path / "moved/cfg.json").write_text(json.dumps(config))
-    results = checked(INDUCTION, saes=(tmp_path / "moved", saes[1]), twin_saes=twin_saes, mlps=(1,))
-    assert verdicts(results)["carry"] == "inconclusive" and "another site" in results["verdicts"][0]["why"]
 
 
 @pytest.mark.parametrize(

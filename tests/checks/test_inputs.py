@@ -79,6 +79,7 @@ def test_a_planted_token_can_be_known_only_by_copying(start):
         assert tokens.count(old) == 1 and tokens[at] == old and new not in tokens
         assert tokens[first:at] == tokens[first - at :] and tokens.count(tokens[-1]) == 2
         assert (tokens[0] == 1) == bool(first)
+    assert (current.matched == np.where(swaps.tokens == swaps.old[:, None], swaps.new[:, None], swaps.tokens)).all()
     assert (copied.swaps.at == swaps.tokens.shape[1] - 1).all() and (swaps.read_at == copied.swaps.at).all()
     assert np.unique(current.samples["fit"].values(LABEL), return_counts=True)[1].tolist() == [5] * 16
 
