@@ -163,14 +163,17 @@ class Bridged:
             return value
 
         with warnings.catch_warnings(action="ignore"):
-            reached = np.isnan(self(np.tile(tokens[:1], (len(kinds), 1)), poison)).any(axis=(1, 2))
+            logits = self(np.tile(tokens[:1], (len(kinds), 1)), poison)
+        reached = [np.isnan(window).any() for window in logits]
         return [name for name, row in rows.items() if reached[row]]
 
     def _resumes(self, seen: dict[str, Floats], logits: Floats) -> bool:
-        """Not where blocks share more than the residual."""
+        """Not where blocks share more than the residual, or a user's hook after them needs whole windows."""
+        layers = self.config.layers
+        starts = {block: seen[residual_after(block - 1)] for block in (1, max(1, layers - 1), layers)}
+        starts[layers] = starts[layers].reshape(-1, 1, starts[layers].shape[-1])
         try:
-            starts = {self.config.layers, max(1, self.config.layers - 1), 1}
-            found = [self._resume(seen[residual_after(block - 1)], block, no_hook) for block in starts]
+            found = [self._resume(x, block, no_hook).reshape(logits.shape) for block, x in starts.items()]
         except (LookupError, TypeError, ValueError, AttributeError, RuntimeError):
             return False
         return all(agree(each, logits, torch.float32) for each in found)

@@ -21,6 +21,7 @@ from nablaframe.model.weights import TWIN_OFFSET
 
 UNSTATED_CONTEXT = 2048  # As TransformerLens assumes, for a model with no position embedding.
 NEOX_WRITERS = ("attention.dense.weight", "dense_4h_to_h.weight")
+OLD_BUFFERS = ("attn.bias", "attention.bias", ".masked_bias", ".inv_freq")  # Masks and angles, no longer saved.
 _SUCH_AS = "Give a causal language model, such as EleutherAI/pythia-14m."
 
 
@@ -79,7 +80,7 @@ def load(folder: Path, config: Any, device: str) -> Pretrained:
         model.to(device)
     if missing := sorted(loading["missing_keys"]):  # transformers has filled them with random numbers.
         raise UserError.at(folder, f"its weights lack {', '.join(missing[:5])}.", remedy)
-    if unused := sorted(loading["unexpected_keys"]):
+    if unused := sorted(name for name in loading["unexpected_keys"] if not name.endswith(OLD_BUFFERS)):
         raise UserError.at(folder, f"its configuration has no place for {', '.join(unused[:5])}.", remedy)
     return _bridge(model)
 

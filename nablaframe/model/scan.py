@@ -78,7 +78,8 @@ def _patched(model: GPT, values: Reading, packs: Packs, block: int) -> Array:
     for index in range(block + 1, layers):
         q, k, v = (values[f"blocks.{index}.attn.hook_{part}"] for part in "qkv")
         x = _block(model.h[index], x, q, k, v, packs, taken, first=index == block + 1, last=index == layers - 1)
-    return _logits(model, x)
+    logits: Array = _logits(model, x)
+    return logits
 
 
 @partial(jax.jit, static_argnames=("first", "last"))

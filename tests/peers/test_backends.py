@@ -3,7 +3,9 @@
 import copy
 import gc
 import json
+import re
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -184,3 +186,19 @@ def test_what_is_not_a_causal_language_model_is_refused():
     for model in (masked, torch.nn.Linear(2, 2)):
         with pytest.raises(UserError, match="Give a causal language model"):
             wrap(model)
+
+
+def test_a_model_that_cannot_resume_is_run_whole():
+    live = small("llama")
+    live.model.norm.register_forward_hook(lambda _, __, output: output * torch.arange(output.shape[1])[:, None])
+    found = Cached(wrap(live), TOKENS).run([Add("blocks.1.hook_resid_post", 0)], at=[2, 6])["logits"]
+    np.testing.assert_allclose(found, logits_of(live)[:, [2, 6]], atol=1e-4)
+
+
+def test_the_manuals_examples(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    scope, page = {}, Path("docs/models.md").read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), scope)
+    assert np.nanmean(scope["trained"]["loss"]) < np.nanmean(scope["random"]["loss"]) - 3
+    np.testing.assert_allclose(scope["again"]["loss"], scope["trained"]["loss"], atol=1e-2)
+    assert scope["logits"].shape == (4, 26, 4, 51)
