@@ -28,9 +28,20 @@ COMMANDS = {
 }
 
 EXTRAS = {
-    "measure": ("jax", "equinox", "optax", "jaxtyping", "cpuinfo", "tqdm", "numba", "scipy", "tokenizers"),
+    "measure": (
+        "jax",
+        "equinox",
+        "optax",
+        "jaxtyping",
+        "cpuinfo",
+        "tqdm",
+        "numba",
+        "scipy",
+        "tokenizers",
+        "huggingface_hub",
+    ),
     "audit": ("playwright",),
-    "torch": ("torch", "transformers", "transformer_lens", "huggingface_hub"),
+    "torch": ("torch", "transformers", "transformer_lens"),
     "cluster": ("dask", "distributed"),
 }
 

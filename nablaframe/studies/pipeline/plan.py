@@ -6,7 +6,15 @@ from concurrent.futures import Executor
 from nablaframe import evidence_folder
 from nablaframe.errors import UserError
 from nablaframe.evidence import seal
-from nablaframe.studies.pipeline import dictionary_steps, more_seeds, viewer_steps
+from nablaframe.studies.pipeline import (
+    dial_steps,
+    dictionary_steps,
+    ledger_steps,
+    model_steps,
+    more_seeds,
+    reference_steps,
+    viewer_steps,
+)
 from nablaframe.studies.pipeline.runs import missing_replays, missing_runs
 from nablaframe.studies.pipeline.steps import Step, bring_up_to_date, script
 
@@ -28,6 +36,11 @@ STEPS = (
     script("gate_crystals", "selection"),
     *dictionary_steps.STEPS,
     *viewer_steps.STEPS,
+    script("crosscheck", "selection"),
+    *model_steps.STEPS,
+    *dial_steps.STEPS,
+    *ledger_steps.STEPS,
+    *reference_steps.STEPS,
     script("bars", "edges", "removal", "steering", "formation", "neuron_reuse", "tuned_neurons"),
 )
 
