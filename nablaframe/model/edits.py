@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nablaframe.errors import UserError
-from nablaframe.model.interface import Floats, Ints
+from nablaframe.model.interface import Bools, Floats, Ints
 from nablaframe.model.places import Positions, Span, by_position, resolve_positions
 
 
@@ -74,6 +74,11 @@ class Edit(ABC):
             return whole
         return by_position(self.hook, whole if len(whole) == 1 else whole[span.rows])[:, slots]
 
+    def _only(self, x: Floats, kept: Bools) -> Floats:
+        if self.hook.endswith("hook_attn_scores"):  # A masked score stays masked.
+            kept = kept | (x <= np.finfo(x.dtype).min)
+        return np.asarray(x * kept)
+
     def to_json(self) -> dict[str, Any]:
         plain = {f.name: np.asarray(getattr(self, f.name)).tolist() for f in fields(self)}
         return {"kind": type(self).__name__, **plain, **{name: a.tolist() for name, a in self._arrays().items()}}
@@ -114,7 +119,7 @@ class ZeroBelow(Edit):
     threshold: ArrayLike
 
     def _change(self, x: Floats, span: Span, slots: Ints) -> Floats:
-        return np.asarray(x * (np.abs(x) >= self._part(self.threshold, x, span, slots)))
+        return self._only(x, np.abs(x) >= self._part(self.threshold, x, span, slots))
 
 
 @final
@@ -125,7 +130,7 @@ class ZeroAbove(Edit):
     threshold: ArrayLike
 
     def _change(self, x: Floats, span: Span, slots: Ints) -> Floats:
-        return np.asarray(x * (np.abs(x) <= self._part(self.threshold, x, span, slots)))
+        return self._only(x, np.abs(x) <= self._part(self.threshold, x, span, slots))
 
 
 @final
@@ -143,7 +148,7 @@ class ZeroAtRandom(Edit):
         bits = np.random.PCG64([self.seed, *self.hook.encode()]).advance(span.rows.start * words)
         draws = bits.random_raw((len(x), words)).view(np.uint16)[:, slots[0] * size : (slots[-1] + 1) * size]
         cut = (self._part(self.probability, x, span, slots) * 2**16).astype(np.int32)
-        return np.asarray(x * (draws.reshape(x.shape) >= cut))
+        return self._only(x, draws.reshape(x.shape) >= cut)
 
 
 def edit_from_json(record: Mapping[str, Any]) -> Edit:

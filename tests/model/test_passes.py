@@ -152,3 +152,10 @@ def test_edits_are_data():
 def test_mistakes_are_refused(arguments, message):
     with pytest.raises(UserError, match=message):
         run(MODEL, **{"tokens": TOKENS, **arguments})
+
+
+def test_zeroing_attention_scores_keeps_the_future_masked():
+    scores = "blocks.1.attn.hook_attn_scores"
+    evenly = np.tri(7) / np.arange(1, 8)[:, None]
+    for edit in (ZeroAbove(scores, 0), ZeroAtRandom(scores, 1, seed=0), ZeroBelow(scores, 1e9)):
+        assert np.allclose(run(MODEL, TOKENS, [edit], [PATTERN])[PATTERN], evenly)
