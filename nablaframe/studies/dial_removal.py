@@ -4,7 +4,7 @@ from typing import Any
 
 from nablaframe import add_outcome
 from nablaframe.studies.pipeline.catalog import Catalog
-from nablaframe.studies.pipeline.dial_jobs import ROWS, removal_name
+from nablaframe.studies.pipeline.dial_jobs import REMOVAL_BARS, ROWS, removal_name
 
 RESULT = "results/dial_removal.json"
 
@@ -12,29 +12,30 @@ RESULT = "results/dial_removal.json"
 def summary(removal: dict[str, Any]) -> dict[str, Any]:
     """The page needs only the cheapest draw, which is the one that the bar turns on."""
     cheapest, weak = min(draw["loss"] for draw in removal["same_mass"]), removal["weak"]
-    met = removal["draws_costlier"] == bar["draws"]
-    return {"weak": weak["loss"], "random": cheapest, "changed": weak["changed"], "mass": weak["mass"], "met": met}
+    met = removal["draws_costlier"] == len(removal["same_mass"])
+    return {"learned": True, "weak": weak["loss"], "random": cheapest, "changed": weak["changed"], "met": met}
 
 
 catalog = Catalog()
-bar = catalog.bar("dial_removal")
+bars = {name: catalog.bar(name) for name in REMOVAL_BARS}
 rows = [
-    {"task": row["task"], "part": "release", "seed": row["seed"], "learned": True, **summary(row)}
+    {"task": row["task"], "part": "release", "seed": row["seed"], **summary(row)}
     for row in catalog.data("results/removal.json")["rows"]
-    if row["task"] in bar["steps"] and row["seed"] in bar["seeds"]
+    if row["task"] in bars["dial_removal"]["steps"] and row["seed"] in bars["dial_removal"]["seeds"]
 ]
 cases = {}
-for task in bar["steps"]:
-    for part in bar["parts"]:
-        own = [
-            {"task": task, "part": part, "seed": row["run"]["seed"], "accuracy": row["accuracy"]}
-            | ({"learned": True, **summary(row["removal"])} if "removal" in row else {"learned": False})
-            for row in catalog.data(f"{removal_name(task, part)}/{ROWS}")
-        ]
-        cases[f"{task}, {part}"] = [row["met"] for row in own if row["learned"]]
-        rows += own
+for name, bar in bars.items():
+    for task in bar["steps"]:
+        for part in bar["parts"]:
+            own = [
+                {"task": task, "part": part, "seed": row["run"]["seed"], "accuracy": row["accuracy"]}
+                | (summary(row["removal"]) if "removal" in row else {"learned": False})
+                for row in catalog.data(f"{removal_name(task, part)}/{ROWS}")
+            ]
+            cases[name, f"{task}, {part}"] = [row["met"] for row in own if row["learned"]]
+            rows += own
 
-catalog.record(RESULT, {"rows": rows}, ["dial_removal"], "feasibility")
-for case, met in cases.items():
+catalog.record(RESULT, {"rows": rows}, REMOVAL_BARS, "feasibility")
+for (name, case), met in cases.items():
     text = f"Met on {sum(met)} of the {len(met)} seeds that learned." if met else "No seed learned the task."
-    add_outcome("dial_removal", all(met) if met else None, text, results=[RESULT], case=case)
+    add_outcome(name, all(met) if met else None, text, results=[RESULT], case=case)

@@ -24,6 +24,7 @@ from nablaframe.zoo import load_task, two_hop
 
 INSTANCES, FIT_WINDOWS = 512, 2048
 CARRY, ROWS = "dial/carry", "rows.json"
+REMOVAL_BARS = ("dial_removal", "dial_removal_own_rate")
 
 
 def removal_name(task: str, part: str) -> str:
@@ -31,9 +32,10 @@ def removal_name(task: str, part: str) -> str:
 
 
 def missing_removals() -> Jobs:
-    bar = Catalog().bar("dial_removal")
+    bars = {name: Catalog().bar(name) for name in REMOVAL_BARS}
     return {
-        f"{task}, {part}": partial(add_removals, task, part)
+        f"{task}, {part}": partial(add_removals, name, task, part)
+        for name, bar in bars.items()
         for task in bar["steps"]
         for part in bar["parts"]
         if _lacks(removal_name(task, part))
@@ -44,9 +46,9 @@ def missing_carry() -> Jobs:
     return {"the twin's carry across the dial": add_carry} if _lacks(CARRY) else {}
 
 
-def add_removals(name: str, part: str) -> None:
+def add_removals(bar_name: str, name: str, part: str) -> None:
     """One job trains all of a part's seeds, since they share a compiled step."""
-    bar, plain, started = Catalog().bar("dial_removal"), load_task(name), time.process_time()
+    bar, plain, started = Catalog().bar(bar_name), load_task(name), time.process_time()
     faster, recipe = bar["rate_factor"], plain.recipe
     rates = {"peak_rate": recipe.peak_rate * faster, "final_rate": recipe.final_rate * faster}
     recipe = replace(
@@ -61,7 +63,7 @@ def add_removals(name: str, part: str) -> None:
         if row["accuracy"] >= bar["accuracy"][name]:
             row["removal"] = asdict(removal_check(model, fit, score, task.positions, draws=bar["draws"]))
         rows.append(row)
-    _record(removal_name(name, part), rows, "dial_removal", started)
+    _record(removal_name(name, part), rows, bar_name, "dial_removal", started)
 
 
 def add_carry() -> None:
@@ -74,13 +76,13 @@ def add_carry() -> None:
             swap = mean_swap(model, fit, "b", swaps, residual_after(block - 1), residual_after(block))
             write = relative_write(model, swaps.tokens, block, two_hop.ASK_AT)
             rows.append({"name": setting["name"], "seed": seed, "write": write, **asdict(measure_edge(model, swap))})
-    _record(CARRY, rows, "dial_carry", started)
+    _record(CARRY, rows, "dial_carry", "dial_carry", started)
 
 
 def _lacks(name: str) -> bool:
     return not (evidence_folder() / name / "folder.provenance").exists()
 
 
-def _record(name: str, rows: list[dict[str, Any]], bar: str, started: float) -> None:
-    command, seconds = f"rm -r evidence/{name} && nablaframe measure {bar}", time.process_time() - started
+def _record(name: str, rows: list[dict[str, Any]], bar: str, study: str, started: float) -> None:
+    command, seconds = f"rm -r evidence/{name} && nablaframe measure {study}", time.process_time() - started
     record_folder(name, {ROWS: json_bytes(rows)}, command=command, seconds=seconds, bars=[bar], tag="feasibility")
