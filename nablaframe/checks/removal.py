@@ -10,6 +10,7 @@ import numpy as np
 from nablaframe.errors import UserError
 from nablaframe.meters.behaviour import losses
 from nablaframe.meters.masses import Chooser, Taken, Thresholds, calibrate, calibrate_model, chosen, counted, weigh
+from nablaframe.meters.next_token import next_token
 from nablaframe.meters.samples import Windows, padded
 from nablaframe.model import Edit, Model, ZeroAbove, ZeroAtRandom, ZeroBelow, run_in_chunks, wrap
 from nablaframe.model.interface import Bools, Floats, Ints
@@ -85,7 +86,7 @@ def removal_check(
     else:
         taken = weigh(model, calibration, removal, start_token)
         tested = {hook: partial(_zero_chosen, hook, chooser) for hook, chooser in removal.items()}
-    removals = [
+    removals: list[Mapping[str, Zeroing]] = [
         tested,
         {hook: ZeroAbove(hook, each.strongest).apply for hook, each in taken.items()},
         {hook: ZeroAtRandom(hook, each.count, seed=draws).apply for hook, each in taken.items()},
@@ -162,10 +163,10 @@ class _Scoring:
         arrived, kept = (sum(sum(each[part] for each in chunk) for chunk in chunks) for part in (0, 1))
         return loss / int(self.scored.sum()), predicted[self.scored], 1 - kept / arrived if arrived else 0.0
 
-    def _chunks(self, edits: Sequence[Edit]) -> Iterator[tuple[Floats, Any]]:
+    def _chunks(self, edits: Sequence[Edit]) -> Iterator[tuple[Floats, Ints]]:
         if self.reduced:
-            for part in run_in_chunks(self.model, self.ids, edits, ["loss", "prediction"]):
-                yield part["loss"][:, self.at], part["prediction"][:, self.at]
+            for loss, prediction in next_token(self.model, self.ids, edits):
+                yield loss[:, self.at], prediction[:, self.at]
             return
         first = 0
         for part in run_in_chunks(self.model, self.ids[:, :-1], edits):

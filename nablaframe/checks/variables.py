@@ -69,7 +69,7 @@ def planted_tokens(text: Text, instances: int) -> tuple[Variable, Variable]:
 def _passages(windows: Ints) -> Ints:
     """Those in which the token before the source occurs once, so that it is clear what to copy."""
     passages = sliding_window_view(windows[:MOST_WINDOWS], PASSAGE, axis=1).reshape(-1, PASSAGE)
-    return passages[(passages == passages[:, [SOURCE - 1]]).sum(1) == 1]
+    return np.asarray(passages[(passages == passages[:, [SOURCE - 1]]).sum(1) == 1])
 
 
 def _values(passages: dict[Part, Ints]) -> Ints:

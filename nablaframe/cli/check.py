@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
     from nablaframe.checkup.report import check
 
     given = {field.name: getattr(args, field.name) for field in fields(Options) if field.name in args}
-    options = Options(**{name: tuple(value) if isinstance(value, list) else value for name, value in given.items()})
-    results = check(options, args.out)
+    given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+    results = check(Options(**given), args.out)
     if args.json:
         print(json.dumps(results, indent=1))
         return 0

@@ -6,7 +6,7 @@ import pytest
 
 from nablaframe.checks.removal import calibrate, removal_check
 from nablaframe.errors import UserError
-from nablaframe.meters import masses
+from nablaframe.meters import masses, next_token
 from nablaframe.meters.behaviour import losses
 from nablaframe.model import Config, ZeroBelow, initialize, run
 
@@ -84,6 +84,14 @@ def test_texts_of_different_lengths_give_what_they_give_one_at_a_time(gpt, longe
         kept += sum(abs(after[hook]).sum() for hook in hooks)
     expected = np.mean(clean), np.mean(edited) - np.mean(clean), 1 - kept / arrived
     assert (found.base_loss, found.weak.loss, found.weak.mass) == pytest.approx(expected, abs=1e-5)
+
+
+def test_logits_reduced_a_part_at_a_time_give_the_same_losses_and_predictions(gpt, monkeypatch):
+    monkeypatch.setattr(next_token, "TOKENS_AT_ONCE", 4)  # It doesn't divide the vocabulary.
+    ids = np.array(texts(2, [9] * 3))
+    ((loss, prediction),), logits = next_token.next_token(gpt, ids, []), run(gpt, ids)["logits"][:, :-1]
+    np.testing.assert_allclose(loss, losses(logits, ids[:, 1:]), atol=1e-5)
+    assert (prediction == logits.argmax(-1)).all() and np.ptp(prediction) > 4
 
 
 def test_thresholds_do_not_depend_on_how_much_is_held_at_once(gpt, monkeypatch):
