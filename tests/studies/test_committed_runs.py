@@ -32,5 +32,5 @@ def test_the_last_checkpoint_measures_as_recorded(weights):
     assert found == pytest.approx(expected, abs=0.01)
 
 
-def test_everything_that_the_committed_runs_call_for_is_measured():
-    assert [title for step in plan.STEPS if step.name != "runs" for title in step.pending()] == []
+def test_measure_has_nothing_left_to_do():
+    assert [title for step in plan.STEPS for title in step.pending()] == []
