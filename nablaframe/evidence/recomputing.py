@@ -15,7 +15,7 @@ from pathlib import Path
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence.changes import Change, compare_files
 from nablaframe.evidence.folder import hash_file
-from nablaframe.evidence.layout import SCRATCH_VARIABLE, bar_file, inside, printable, source_name, subject_of
+from nablaframe.evidence.layout import SCRATCH_VARIABLE, inside, printable, source_name, subject_of
 from nablaframe.evidence.provenance import Provenance
 from nablaframe.evidence.release import Release
 
@@ -48,7 +48,7 @@ def recompute(release: Release, names: Sequence[str], progress: Callable[[str], 
         if ready:
             runs.append((ready, records))
     if not names:
-        bars = {bar_file(bar) for bar in release.bars}
+        bars = release.bar_files
         imported = [name for name, entry in release.files.items() if not entry.provenance and name not in bars]
         results += [Recomputed(name, UNCHECKED, "Its origin was not recorded.") for name in imported]
     runs.sort(key=lambda run: -max(record.seconds or 0 for record in run[1].values()))  # longest first ends soonest

@@ -1,6 +1,7 @@
 """A verified release, to read from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,17 +80,30 @@ class Release:
 
     def tensor(self, name: str, key: str) -> "Tensor":
         """One tensor, without loading the rest of its file."""
+        (tensor,) = self.tensors(name, [key])
+        return tensor
+
+    def tensors(self, name: str, keys: Iterable[str]) -> Iterator["Tensor"]:
+        """Several, for one reading of the file's index."""
         from nablaframe.evidence.tensors import open_tensors
 
         path, sealed = self.path(name), self.manifest.entries[name].tensors
-        if key not in sealed:
-            held = printable(", ".join(list(sealed)[:12])) or "none"
-            raise UserError.at(shown(name), f'has no tensor "{printable(key)}".', f"It holds: {held}.")
-        with open_tensors(path, name) as tensors:
-            tensor = tensors[key].load() if key in tensors else None
-        if tensor is None or TensorInfo(tensor.dtype, tensor.shape, tensor.sha256) != sealed[key]:
-            raise UserError.at(shown(name), f'does not hold the tensor "{printable(key)}" that the manifest lists.')
-        return tensor
+        with ExitStack() as opened:
+            stored = None
+            for key in keys:
+                if key not in sealed:
+                    held = printable(", ".join(list(sealed)[:12])) or "none"
+                    raise UserError.at(shown(name), f'has no tensor "{printable(key)}".', f"It holds: {held}.")
+                stored = stored or opened.enter_context(open_tensors(path, name))
+                tensor = stored[key].load() if key in stored else None
+                if tensor is None or TensorInfo(tensor.dtype, tensor.shape, tensor.sha256) != sealed[key]:
+                    problem = f'does not hold the tensor "{printable(key)}" that the manifest lists.'
+                    raise UserError.at(shown(name), problem)
+                yield tensor
+
+    @cached_property
+    def bar_files(self) -> frozenset[str]:
+        return frozenset(bar.file for bar in self.bars.values())
 
     def provenance(self, name: str) -> Provenance | None:
         """None for a file whose origin was not recorded."""

@@ -103,8 +103,9 @@ def _shipped(
     """Each thing in the site, with what a page holds in base64 unpacked."""
     release = pages[0].release
     yield "evidence/manifest.json", release.manifest.raw
-    for file, tensor in dict.fromkeys((blob.file, blob.tensor) for article in articles for blob in article.blobs):
-        yield f"evidence/{file}", contents(release, file, tensor)
+    parts = dict.fromkeys((blob.file, blob.tensor) for article in articles for blob in article.blobs)
+    for (file, _), data in contents(release, parts):
+        yield f"evidence/{file}", data
     for name, source in files.items():
         yield name, name.encode()
         if isinstance(source, bytes) and name.endswith(".html"):

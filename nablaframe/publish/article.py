@@ -16,6 +16,7 @@ _TAG_MEANINGS = {
     "recorded": "Recorded, with no bar",
     "feasibility": "An exploratory measurement",
     "quoted": "Quoted from other people’s work",
+    "registered": "A bar, fixed by its hash in the decision log",
     "imported": "From a file whose origin is not recorded",
 }
 
@@ -46,7 +47,7 @@ def _frame(page: Page, frame: Float, palette: Palette) -> None:
         child.meta["evidence"] for token in frame.body for child in token.children or () if "evidence" in child.meta
     ]
     files += [read.file for read in figure.reads] if figure else []
-    tags = {page.release.files[file].tag or "imported" for file in files}
+    tags = {page.release.files[file].tag or "imported" for file in files if file not in page.release.bar_files}
     badges = "".join(f" {badge(tag)}" for tag in _TAG_MEANINGS if tag in tags)
     opening = f"<figure{attributes({'id': label.id if label else None, 'class': f'nf-float {frame.classes}'.strip()})}>"
     if label is None:
@@ -63,13 +64,13 @@ def _frame(page: Page, frame: Float, palette: Palette) -> None:
 
 def _blobs(page: Page, used: list[Slot]) -> list[embed.Blob]:
     release, prose = page.release, _files_in(used)
-    lazy: dict[tuple[str, str | None], bool] = {(file, None): False for file in prose}
+    lazy: dict[embed.Part, bool] = {(file, None): False for file in prose}
     for read in (read for figure in page.figures for read in figure.reads):
         lazy[read.file, read.tensor] = lazy.get((read.file, read.tensor), True) and read.lazy
     behind = embed.background(release, [*(file for file, _ in lazy), *page.images])
     lazy |= {(file, None): False for file in behind}
     inline = {*prose, *behind}
-    return [embed.blob(release, file, tensor, file in inline, later) for (file, tensor), later in lazy.items()]
+    return [embed.blob(part, data, part[0] in inline, lazy[part]) for part, data in embed.contents(release, lazy)]
 
 
 def article_of(page: Page, palette: Palette) -> Article:

@@ -5,13 +5,17 @@ import gzip
 import hashlib
 import io
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import groupby
 
 from nablaframe.errors import UserError
 from nablaframe.evidence import Release, table_layout
 from nablaframe.evidence.layout import source_name
 from nablaframe.publish.slots import attributes, compact
+
+Part = tuple[str, str | None]
+"""A file, or one tensor in it."""
 
 GZIP_FROM = 4096
 MAX_INLINE = 2**20  # of base64; what only figures read rides beside the page from here on
@@ -75,16 +79,19 @@ def manifest_html(release: Release) -> str:
     return _script(" data-nf-manifest", *_encode(release.manifest.raw, is_text=True))
 
 
-def contents(release: Release, file: str, tensor: str | None) -> bytes:
-    data = release.read(file) if tensor is None else release.tensor(file, tensor).data
-    if len(data) > MAX_BLOB:
-        problem = f"A page can carry at most {MAX_BLOB >> 20} MB of one file or tensor."
-        raise UserError.at(f"evidence/{file}", problem, "Record the part that you show.")
-    return data
+def contents(release: Release, parts: Iterable[Part]) -> Iterator[tuple[Part, bytes]]:
+    for (file, whole), group in groupby(parts, lambda part: (part[0], part[1] is None)):
+        keys = [key for _, key in group]
+        found = [release.read(file)] if whole else (each.data for each in release.tensors(file, map(str, keys)))
+        for key, data in zip(keys, found, strict=True):
+            if len(data) > MAX_BLOB:
+                problem = f"A page can carry at most {MAX_BLOB >> 20} MB of one file or tensor."
+                raise UserError.at(f"evidence/{file}", problem, "Record the part that you show.")
+            yield (file, key), data
 
 
-def blob(release: Release, file: str, tensor: str | None = None, inline: bool = True, lazy: bool = False) -> Blob:
-    data = contents(release, file, tensor)
+def blob(part: Part, data: bytes, inline: bool, lazy: bool) -> Blob:
+    file, tensor = part
     text, gzipped = _encode(data, is_text=tensor is None)
     beside = not inline and (lazy or len(text) > MAX_INLINE)
     layout = compact(asdict(table_layout(file, data))) if file.lower().endswith((".csv", ".tsv")) else None

@@ -12,12 +12,14 @@ from nablaframe.publish.typed import Typed
 
 # A derived number counts as the least checkable of its inputs.
 _KINDS = {
+    "registered": "bars, fixed in the decision log",
     "recomputable": "a recorded command makes them again",
     "recorded only": "from a run or a notebook, which no quick command repeats",
     "imported": "from files whose origin is not recorded",
     "quoted": "from other people’s work, and marked q",
     "typed": "written by hand, and not checked",
 }
+_IF_ANY = ("registered", "recorded only")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def _kind(release: Release, file: str) -> str:
     record = release.provenance(file)
     if release.files[file].tag == "quoted":
         return "quoted"
+    if file in release.bar_files:
+        return "registered"
     return "imported" if record is None else "recomputable" if record.recomputable else "recorded only"
 
 
@@ -98,6 +102,8 @@ def claim_texts(page: Page) -> dict[str, str]:
 
 def _origin(release: Release, file: str) -> str:
     record = release.provenance(file)
+    if file in release.bar_files:
+        return "Registered in the decision log"
     return "Origin not recorded" if record is None else f"Source: {record.script or record.origin}"
 
 
@@ -113,8 +119,9 @@ def _files(page: Page, used: Sequence[Slot], blobs: Sequence[Blob]) -> list[File
         for file in {read.file for read in label.figure.reads} if label.figure else ():
             uses[file].append(f"{label.kind} {label.number}")
     whole, release = {blob.file for blob in blobs if blob.tensor is None}, page.release
+    tags = {file: "registered" if file in release.bar_files else release.files[file].tag for file in uses}
     return [
-        FileRow(file, entry.sha256, entry.tag, _origin(release, file), ", ".join(uses[file]), file in whole)
+        FileRow(file, entry.sha256, tags[file], _origin(release, file), ", ".join(uses[file]), file in whole)
         for file, entry in ((file, release.files[file]) for file in sorted(uses))
     ]
 
@@ -134,7 +141,5 @@ def review_of(page: Page, used: Sequence[Slot], typed: Sequence[Typed], blobs: S
     for row in files:
         if entry := release.vouch(row.name):
             vouches[entry.text, entry.date[:10]].append(row.name)
-    shown = [
-        (kind, counts[kind], meaning) for kind, meaning in _KINDS.items() if counts[kind] or kind != "recorded only"
-    ]
+    shown = [(kind, counts[kind], meaning) for kind, meaning in _KINDS.items() if counts[kind] or kind not in _IF_ANY]
     return Review(shown, dict(claims), files, dict(vouches))

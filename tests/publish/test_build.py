@@ -153,6 +153,18 @@ def test_preview_shows_a_result_going_stale(draft):
     assert re.search(b"(?s)>2</data>.*Stale results.*python measure.py", preview.page("index.html"))
 
 
+def test_a_registered_bar_is_not_called_imported(draft, strip):
+    measure(draft)
+    draft.write("evidence/bars/enough.json", {"least": 1})
+    assert main(["log", "bar", "enough", "--dir", str(draft.folder)]) == 0
+    draft.write("evidence/other.json", {})  # Seals the log.
+    page = draft.page("| a | b |\n|---|---|\n| {{ ev.made.x }} | {{ ev.bars.enough.least }} |")
+    assert re.findall(r"(registered|recomputable|imported)(\d)", strip(page)) == [
+        ("registered", "1"), ("recomputable", "1"), ("imported", "0"),
+    ]  # fmt: skip
+    assert set(re.findall(r'class="nf-badge" data-tag="(\w+)"', page)) == {"feasibility", "registered"}
+
+
 def test_the_review_section_counts_numbers_and_lists_claims_and_files(draft, strip):
     measure(draft)
     draft.write("evidence/theirs.json", {"x": 1})

@@ -93,5 +93,11 @@ def test_it_reads_whole_without_scripts(each_page):
         assert "Scripts are off" in page.locator("#nf-status").inner_text()
 
 
+def test_no_table_has_come_apart(each_page):
+    for page in each_page(java_script_enabled=False):
+        assert [text for text in page.locator("main p").all_text_contents() if text.startswith("|")] == []
+        assert page.locator("table:not(:has(td))").count() == 0
+
+
 def test_the_main_page_is_under_2_mb(report):
     assert (report / "dist/index.html").stat().st_size < 2_000_000

@@ -1,6 +1,5 @@
 """Tiny jobs for the cluster's tests, and a client that runs one step of them: `errands.py ADDRESS SIGNALS STEP`."""
 
-import json
 import os
 import sys
 import time
@@ -44,13 +43,6 @@ def die():
     os._exit(9)
 
 
-def measure_another_run():
-    path = evidence_folder().parent / "runs/other/seed-0/run.json"
-    path.parent.mkdir(parents=True)
-    path.write_text(json.dumps({"step": 5, "state_hash": "here"}))
-    record_folder("half", {"half.txt": b""})
-
-
 def main(address, signals, name):
     from nablaframe.studies.pipeline.cluster import cluster
 
@@ -59,7 +51,7 @@ def main(address, signals, name):
         return {f"seed {seed}": partial(add_run, seed, Path(signals)) for seed in missing}
 
     def mishaps():
-        return {job.__name__: job for job in (replace_files, fail, crash, die, measure_another_run)}
+        return {job.__name__: job for job in (replace_files, fail, crash, die)}
 
     try:
         with cluster(address) as executor:

@@ -124,10 +124,8 @@ def test_a_script_records_on_a_worker_what_it_records_here(cluster):
 
 def test_failed_jobs_bring_back_their_reason_and_nothing_else(cluster):
     record_folder("pair", {"dropped.txt": b"sent"}, report=cluster.home)
-    released = {"step": 5, "state_hash": "released", "machine": "another"}
-    record_folder("runs/other/seed-0", {"run.json": json.dumps(released).encode()}, report=cluster.home)
     assert cluster.client("mishaps").wait() == 1
-    for reason in "job: it broke.", "ZeroDivisionError", "exit status 9", "it is not the release's run":
+    for reason in "job: it broke.", "ZeroDivisionError", "exit status 9":
         assert reason in cluster.log("client")
     assert not (cluster.home / "evidence/half").exists()
     assert {path.name: path.read_text() for path in (cluster.home / "evidence/pair").glob("*.txt")} == {

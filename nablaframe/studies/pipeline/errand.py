@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nablaframe.errors import Finding, UserError
-from nablaframe.evidence import parse_data
 from nablaframe.evidence.folder import Folder
 from nablaframe.evidence.layout import PACKAGE
 from nablaframe.files import write_atomic
@@ -71,8 +70,7 @@ def carry_out(errand: Errand) -> Outcome:
             shutil.copyfile(kept, report / "evidence" / name)
         Path("runs").mkdir(exist_ok=True)  # Checkpoints outlive the job and the worker, so a killed run resumes.
         (report / "runs").symlink_to(Path("runs").resolve(), target_is_directory=True)
-        before = _working_runs(report)
-        if findings := _run(errand.job, report) or _other_runs(report, before):
+        if findings := _run(errand.job, report):
             return Outcome(
                 findings=tuple(Finding(f"{worker.address}: {f.where}", f.problem, f.remedy) for f in findings)
             )
@@ -110,21 +108,3 @@ def run_here() -> None:
     except Exception:
         findings = (Finding("a job", f"it failed.\n{traceback.format_exc()}"),)
     (report / "findings").write_bytes(pickle.dumps(findings))
-
-
-def _working_runs(report: Path) -> dict[str, int]:
-    """When each was last described, which `train` does on every call."""
-    return {path.relative_to(report).as_posix(): path.stat().st_mtime_ns for path in report.glob("runs/*/*/run.json")}
-
-
-def _other_runs(report: Path, before: Mapping[str, int]) -> tuple[Finding, ...]:
-    """Checkpoints trained again on another processor are another run's, and must not be measured in its name."""
-    findings = []
-    for name, time in _working_runs(report).items():
-        if time == before.get(name) or not (report / "evidence" / name).exists():
-            continue
-        here, released = (parse_data(name, (root / name).read_bytes()) for root in (report, report / "evidence"))
-        if here["step"] == released["step"] and here.get("state_hash") != released["state_hash"]:
-            remedy = f"Use workers like the one that trained it: {released['machine']}."
-            findings.append(Finding(name, "trained again here, it is not the release's run.", remedy))
-    return tuple(findings)

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from functools import partial
 
 from nablaframe import evidence_folder, record_folder
+from nablaframe.errors import UserError
 from nablaframe.files import write_atomic
 from nablaframe.meters.behaviour import accuracy
 from nablaframe.model import load
@@ -29,6 +30,11 @@ def checkpoints(task: str, seed: int, steps: int | None = None) -> Run:
     write_atomic(folder.parents[1] / "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n")
     reached = max((event.step for event in Run(folder).events()), default=0)
     train(load_task(task), seed, folder, max(steps, reached) if steps else STOPPED_EARLY.get(task))
+    released = Run(evidence_folder() / run_name(task, seed))
+    pairs = zip(Run(folder).events(), released.events(), strict=False)
+    if any(here.state_hash != there.state_hash for here, there in pairs):
+        remedy = f"Use a machine like the one that trained it: {released.description()['machine']}."
+        raise UserError.at(run_name(task, seed), "trained again here, it is not the release's run.", remedy)
     return Run(folder)
 
 
