@@ -29,7 +29,7 @@ Row = dict[str, Any]
 MEANINGS = {
     ("twin", "twin too"): "An untrained network beats this null too, so beating it shows nothing learned.",
     ("twin", "learned"): "The model beats the null, and its untrained twin does not.",
-    ("twin", "inconclusive"): "Neither the model nor its untrained twin beats the null.",
+    ("twin", "inconclusive"): "The twin does not beat the null, but the model does not clearly do better.",
     ("removal", "cheaper than random"): "Removing them costs less than every random removal of the same mass.",
     ("removal", "costlier than random"): "Removing them costs more than every random removal of the same mass.",
     ("removal", "inconclusive"): "Removing them costs as much as some random removals of the same mass.",

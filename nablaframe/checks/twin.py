@@ -1,5 +1,6 @@
 """The twin check: a causal meter and its null, on the model and on random weights, plain and with blocks frozen."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -20,13 +21,16 @@ class TwinCheck:
     trained: Edge
     twin: Edge
     verdict: Verdict
-    """`twin too` if the twin beats its null; `learned` if only the model does; `inconclusive` if neither does."""
+    """`twin too` if the twin beats its null; `learned` if only the model does, and by clearly more than the twin."""
 
     @classmethod
     def of(cls, trained: Edge, twin: Edge) -> "TwinCheck":
         if twin.label != "absent":
             return cls(trained, twin, "twin too")
-        return cls(trained, twin, "inconclusive" if trained.label == "absent" else "learned")
+        # That one just beats its null and the other just fails to is no difference between them.
+        rates = trained.follows, trained.null, twin.follows, twin.null
+        apart = trained.excess - twin.excess > math.hypot(*((rate.high - rate.low) / 2 for rate in rates))
+        return cls(trained, twin, "learned" if apart and trained.label != "absent" else "inconclusive")
 
 
 def twin_check(model: Any, make_twin: Callable[[], Any], meter: Meter) -> TwinCheck:
