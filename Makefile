@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Libraries are compiled as they are first imported, which is quicker than compiling all of them on install.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: report test test-peers lint recompute bench lock chromium
 
