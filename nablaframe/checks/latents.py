@@ -12,15 +12,13 @@ from nablaframe.meters.naming import name_units
 from nablaframe.model import Model, run_in_chunks
 
 POOL_ROWS, FVU_ROWS = 2**16, 2**12
-ROWS_A_STEP, RATE = 1024, 2e-3  # A short recipe needs a higher rate than the release's.
 POOR = 0.4  # An FVU. Ours stay under 0.2 even on a twin.
 
 
 def train_saes(model: Model, text: Text, hooks: Sequence[str], steps: int) -> list[Dictionary]:
-    recipe = Recipe(steps=steps, rows=ROWS_A_STEP, rate=RATE, warm_up=1 + steps // 20)
     tokens = text.windows["fit"][: -(-POOL_ROWS // text.length), :-1]
     sites = [Site(hook, hook) for hook in hooks]
-    return dictionaries.train(model, tokens, sites, recipe, at=range(text.first, tokens.shape[1]))
+    return dictionaries.train(model, tokens, sites, Recipe.short(steps), at=range(text.first, tokens.shape[1]))
 
 
 def unexplained(model: Model, text: Text, sae: Dictionary) -> float:

@@ -12,6 +12,7 @@ from nablaframe.model.interface import Ints
 from nablaframe.randomness import stream
 from nablaframe.zoo import Task
 from nablaframe.zoo.corpus import read_chunks
+from nablaframe.zoo.counts import available
 from nablaframe.zoo.task import PARTS, Part
 
 PIECE, MOST_HELD = 2**11, 2**21  # Characters.
@@ -63,7 +64,7 @@ def with_start(rows: Ints, start: int | None) -> Ints:
 
 
 def task_text(task: Task) -> Text:
-    count = TASK_WINDOWS if task.held_out is None else min(TASK_WINDOWS, len(task.held_out()) // len(PARTS))
+    count = available(task, TASK_WINDOWS)
     return Text({part: task.windows(part, count) for part in PARTS}, None)
 
 

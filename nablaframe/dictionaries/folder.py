@@ -11,7 +11,7 @@ from nablaframe.errors import Finding, UserError
 from nablaframe.files import write_atomic
 from nablaframe.model import Model
 from nablaframe.model.interface import Floats
-from nablaframe.model.storage import json_bytes, read_arrays, read_object
+from nablaframe.model.storage import json_bytes, read_arrays, read_object, unsupported
 
 FORMAT = 1
 CONFIG, WEIGHTS = "cfg.json", "sae_weights.safetensors"
@@ -107,11 +107,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     if not isinstance(metadata := given.get("metadata") or {}, dict):
         raise UserError.at(f"{path}: metadata", "it should be a JSON object.")
     config = {"architecture": "standard", **metadata, **given}
-    findings = [
-        Finding(f"{path}: {key}", f"{config[key]!r} is not supported.", f"Only {' or '.join(map(repr, values))} is.")
-        for key, values in SUPPORTED.items()
-        if config.get(key, values[0]) not in values
-    ]
+    findings = unsupported(path, config, SUPPORTED)
     kind = str(config["architecture"])
     needed: dict[str, type] = {"d_in": int, "d_sae": int, "hook_name": str}
     needed |= ({"k": int} if "topk" in kind else {}) | ({"hook_name_out": str} if "transcoder" in kind else {})

@@ -39,6 +39,11 @@ class Recipe:
         if min(counts) < 1 or self.rate <= 0 or not 0 < self.fall <= 1:
             raise UserError.at(self, "it needs counts of at least 1, a positive rate, and 0 < fall <= 1.")
 
+    @classmethod
+    def short(cls, steps: int) -> "Recipe":
+        """For a command that trains while its user waits. So few steps need a higher rate than the release's."""
+        return cls(steps=steps, rows=1024, rate=2e-3, warm_up=1 + steps // 20)
+
     def rate_at(self, step: int) -> float:
         return self.rate * min(1, (step + 1) / self.warm_up, (self.steps - step) / (self.fall * self.steps))
 

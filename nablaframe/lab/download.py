@@ -10,9 +10,10 @@ from pathlib import Path
 import huggingface_hub as hub
 
 from nablaframe.errors import UserError
-from nablaframe.hub import refusing
-from nablaframe.lab.folders import as_json, sha256
-from nablaframe.lab.specimen import COMMIT, FILES, PINNED, RECEIPT, REPOSITORY, Specimen
+from nablaframe.evidence.folder import hash_file
+from nablaframe.hub import COMMIT, refusing
+from nablaframe.lab.folders import as_json
+from nablaframe.lab.specimen import FILES, PINNED, RECEIPT, REPOSITORY, Specimen
 
 MAX_BYTES = 40_000_000  # the six files come to 30.3 MB
 
@@ -78,7 +79,7 @@ def fetch(planned: Plan, folder: Path) -> None:
                 hub.hf_hub_download(REPOSITORY, file.name, revision=planned.commit, local_dir=scratch)
             if not file.matches((scratch / file.name).read_bytes()):
                 raise UserError.at(file.name, "does not have the hash that the server stated.", "Try again.")
-        specimen = Specimen(planned.commit, planned.revision, {name: sha256(scratch / name) for name in FILES})
+        specimen = Specimen(planned.commit, planned.revision, {name: hash_file(scratch / name)[1] for name in FILES})
         (scratch / RECEIPT).write_bytes(as_json(asdict(specimen)))
         folder.mkdir(parents=True, exist_ok=True)
         for name in (RECEIPT, *FILES):

@@ -1,6 +1,5 @@
 """Result folders. Each is written once, and ends with a manifest of its files' hashes."""
 
-import hashlib
 import json
 import os
 from datetime import UTC, datetime
@@ -9,14 +8,10 @@ from typing import Any
 
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence.data import parse_record
+from nablaframe.evidence.folder import hash_file, sha256
 from nablaframe.evidence.layout import FORMAT
 
 MANIFEST = "manifest.json"
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def is_vacant(folder: Path) -> bool:
@@ -48,7 +43,7 @@ class Results:
             file.flush()
             os.fsync(file.fileno())
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        self._files[name] = {"sha256": hashlib.sha256(data).hexdigest(), "written": now}
+        self._files[name] = {"sha256": sha256(data), "written": now}
 
     def finish(self, **about: object) -> None:
         self.write(MANIFEST, as_json({**about, "files": self._files}))
@@ -62,10 +57,11 @@ def read_finished(folder: Path, phase: str, names: tuple[str, ...]) -> dict[str,
     manifest = parse_record(path.read_bytes(), str(path), {"phase": str, "specimen": dict, "files": {str: dict}})
     if manifest["phase"] != phase:
         raise UserError.at(folder, f"holds the results of {manifest['phase']!r}.", remedy)
+    written = {name: manifest["files"].get(name, {}).get("sha256") for name in names}
     changed = [
         Finding(str(folder / name), f"is not as `{phase}` wrote it.", f"Restore it, or run `{phase}` again.")
         for name in names
-        if not (folder / name).is_file() or sha256(folder / name) != manifest["files"].get(name, {}).get("sha256")
+        if not (folder / name).is_file() or hash_file(folder / name)[1] != written[name]
     ]
     if changed:
         raise UserError(*changed)

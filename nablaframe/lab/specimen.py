@@ -1,12 +1,12 @@
 """The six files of Pythia-14M that the lab uses: which commit they come from, and their hashes."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence.data import decode, parse_json, parse_record
-from nablaframe.lab.folders import sha256
+from nablaframe.evidence.folder import hash_file
+from nablaframe.hub import cached_repository
 
 REPOSITORY = "EleutherAI/pythia-14m"
 PINNED = "94f7c35d5e9f2e9bac8ca839329f505b4d007d5d"
@@ -19,7 +19,6 @@ FILES = (
     "model.safetensors",
 )
 RECEIPT = "specimen.json"
-COMMIT = re.compile("[0-9a-f]{40}")
 ARCHITECTURE = {
     "model_type": "gpt_neox",
     "num_hidden_layers": 6,
@@ -59,15 +58,14 @@ def identify(folder: Path, revision: str | None = None) -> Specimen:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise UserError.at(folder, f"lacks {', '.join(missing)}.", _FETCH)
     _require_architecture(folder / "config.json")
-    hashes = {name: sha256(folder / name) for name in FILES}
+    hashes = {name: hash_file(folder / name)[1] for name in FILES}
     if (path := folder / RECEIPT).is_file():
         receipt = parse_record(path.read_bytes(), str(path), {"commit": str, "revision": str, "sha256": {str: str}})
         specimen = Specimen(receipt["commit"], receipt["revision"], hashes)
         specimen.require_unchanged(folder, receipt["sha256"], "the download")
     else:
-        place = folder.resolve()  # Hugging Face's cache names each snapshot after its commit
-        is_cached = place.parent.match(f"models--{REPOSITORY.replace('/', '--')}/snapshots")
-        specimen = Specimen(place.name if is_cached and COMMIT.fullmatch(place.name) else None, None, hashes)
+        place = folder.resolve()
+        specimen = Specimen(place.name if cached_repository(place) == REPOSITORY else None, None, hashes)
     if revision is not None and revision not in (specimen.commit, specimen.revision):
         problem = f"holds {specimen.commit or 'an unknown commit'}, and --revision asks for {revision}."
         raise UserError.at(folder, problem, "Name a new folder, or leave out --revision to use this one.")

@@ -11,7 +11,7 @@ from nablaframe.meters.query_patch import query_patch
 from nablaframe.model import GPT, run_in_chunks
 from nablaframe.model.interface import residual_after
 from nablaframe.zoo import Task, two_hop
-from nablaframe.zoo.task import PARTS
+from nablaframe.zoo.counts import available
 
 Meter = Callable[[GPT], float]
 
@@ -20,8 +20,7 @@ TOKENS = 2**16  # Long windows get fewer.
 
 
 def named_meter(name: str, task: Task) -> Meter:
-    available = WINDOWS if task.held_out is None else len(task.held_out()) // len(PARTS)
-    count = min(WINDOWS, available, max(1, TOKENS // task.model.context))
+    count = available(task, min(WINDOWS, max(1, TOKENS // task.model.context)))
     windows = task.windows("score", count)
 
     def loss(model: GPT) -> float:

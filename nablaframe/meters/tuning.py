@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from nablaframe.meters.units import Neurons
 from nablaframe.model import Model, run
-from nablaframe.model.interface import Floats, Ints
+from nablaframe.model.interface import Floats, Ints, neurons_of
 from nablaframe.zoo.modular_addition import MODULUS, TASK
 
 
-def explained_by_frequency(model: Model, windows: Ints, block: int = 0) -> Floats:
+def explained_by_frequency(model: Model, windows: Ints) -> Floats:
     """[frequency − 1, neuron]: R² at `=`, of that frequency's sines and cosines of a, b, a + b and a − b."""
-    hook, (a, b) = Neurons(block).site.reads, windows[:, :2].T
+    hook, (a, b) = neurons_of(0), windows[:, :2].T
     rows = run(model, windows[:, :-1], read=[hook], at=TASK.positions)[hook][:, 0].astype(np.float64)
     rows -= rows.mean(0)
     phases, explained = 2 * np.pi / MODULUS * np.stack([a, b, a + b, a - b], 1), []

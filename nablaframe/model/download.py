@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nablaframe.errors import UserError
-from nablaframe.hub import refusing
+from nablaframe.hub import COMMIT, cached_repository, refusing
 from nablaframe.model.folder import INDEX, WEIGHTS, weight_files
 from nablaframe.model.tokenizer import PAIR, SETTINGS, WHOLE
 
 REPOSITORY = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-COMMIT = re.compile("[0-9a-f]{40}")
 ADAPTER = "adapter_config.json"
 
 
@@ -57,8 +56,7 @@ def locate(name: str | Path, revision: str | None) -> Location:
 
 
 def _local(folder: Path) -> Location:
-    if folder.parent.match("models--*/snapshots") and COMMIT.fullmatch(folder.name):  # Hugging Face's cache
-        name = folder.parents[1].name.removeprefix("models--").replace("--", "/")
+    if name := cached_repository(folder):
         return Location(name, folder, folder.name, remote=False)
     return Location(folder.name, folder, None, remote=False)
 

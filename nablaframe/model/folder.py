@@ -14,7 +14,7 @@ from nablaframe.errors import Finding, UserError
 from nablaframe.files import write_atomic
 from nablaframe.model.dial import Dial, config_from_json, require_plain
 from nablaframe.model.gpt import GPT, Config
-from nablaframe.model.storage import json_bytes, read_arrays, read_object
+from nablaframe.model.storage import json_bytes, read_arrays, read_object, unsupported
 from nablaframe.model.weights import assemble, named_arrays
 
 # Each size's key, and the default that `GPT2Config` gives it.
@@ -112,11 +112,7 @@ def read_config(path: Path) -> Config:
     given = read_object(path)
     if given.get("model_type") == DIAL_TYPE:
         return config_from_json(given.get("dial"), path)
-    findings = [
-        Finding(f"{path}: {key}", f"{given[key]!r} is not supported.", f"Only {' or '.join(map(repr, values))} is.")
-        for key, values in SUPPORTED.items()
-        if given.get(key, values[0]) not in values
-    ]
+    findings = unsupported(path, given, SUPPORTED)
     sizes = {size: given.get(key, default) for size, (key, default) in SIZES.items()}
     findings += [
         Finding(f"{path}: {SIZES[size][0]}", f"{value!r} is not a whole number.")

@@ -1,7 +1,6 @@
 """Opening a model by name, on the back end that suits it, with its tokenizer and its random-weights twin."""
 
 import gc
-import hashlib
 import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import jax
 import numpy as np
 
 from nablaframe.errors import Finding, UserError
+from nablaframe.evidence.folder import hash_file
 from nablaframe.model.download import locate
 from nablaframe.model.folder import DIAL_TYPE, load_weights, read_config
 from nablaframe.model.gpt import GPT, Config
@@ -100,7 +100,7 @@ def open_model(name: str | Path, revision: str | None = None, device: str = "cpu
         random = partial(pretrained.twin, config, device)
     words = tokenizer_files(found.folder, architecture)
     tokenizer = read_tokenizer(words, given, sizes.vocabulary) if words else None
-    hashes = {file.name: _sha256(file) for file in (path, *weights, *words)}
+    hashes = {file.name: hash_file(file)[1] for file in (path, *weights, *words)}
     identity = Identity(found.name, revision, found.commit, hashes, architecture, backend, scheme)
     return Source(identity, sizes, found.folder, tokenizer, model, random)
 
@@ -157,8 +157,3 @@ def _gpt2_scheme(config: Config, deviation: float) -> str:
         f"GPT-2's, as in transformers: normal with deviation {deviation:.2g}, and "
         f"{deviation * (2 * config.layers) ** -0.5:.2g} for the matrices that write to the residual."
     )
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

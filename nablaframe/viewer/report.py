@@ -32,7 +32,7 @@ from nablaframe.viewer.subject import Subject, held_out
 from nablaframe.zoo import Task
 from nablaframe.zoo.counts import affordable
 
-POOL_ROWS, ROWS_A_STEP, SAE_RATE = 2**16, 1024, 2e-3  # A short recipe needs a higher rate than the release's.
+POOL_ROWS = 2**16
 ACCURACY_WINDOWS, EDGE_CANDIDATES = 256, 1024
 PAGE = Path(__file__).with_name("run.md")
 
@@ -89,7 +89,7 @@ def _subject(task: Task, role: str, model: GPT, steps: int) -> Subject:
     print(f"Training SAEs and naming units: the {role} model", file=sys.stderr)
     blocks = range(model.config.layers)
     pool = task.sample(stream("dictionary pool"), -(-POOL_ROWS // task.model.context))[:, :-1]
-    recipe = dictionaries.Recipe(steps=steps, rows=ROWS_A_STEP, rate=SAE_RATE, warm_up=1 + steps // 20)
+    recipe = dictionaries.Recipe.short(steps)
     saes = dictionaries.train(model, pool, [dictionaries.sae(block) for block in blocks], recipe)
     return Subject.measure(task, model, dict(zip(blocks, saes, strict=True)))
 
