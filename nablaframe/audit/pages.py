@@ -54,9 +54,11 @@ def _verify_pages(paths: list[Path], expect: str | None, alone: bool) -> Verific
 
     pages = [embedded.page for embedded in checked]
     numbers, claims = sum(len(page.numbers) for page in pages), sum(len(page.claims) for page in pages)
-    notes = (
-        [] if findings else [f"Every number ({numbers:,}) and claim ({claims:,}) agrees with the embedded evidence."]
+    passed = (
+        f"Every number ({numbers:,}) and claim ({claims:,}) agrees with the embedded evidence.",
+        "The wording is not checked, even a claim's, and neither is a number that names no evidence.",
     )
+    notes = [] if findings else [*passed]
     if figures := sum(page.figures for page in pages):
         notes.append(
             f"Figures ({figures:,}) are not checked here: that takes the report folder and `nablaframe audit`."

@@ -14,11 +14,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nablaframe.audit.browser import chromium
-    from nablaframe.audit.report import Audit
     from nablaframe.errors import UserError
+    from nablaframe.evidence.layout import existing_report
 
     try:
+        existing_report(args.report)  # before anyone is told to install Playwright for a page that it can't audit
+        from nablaframe.audit.browser import chromium
+        from nablaframe.audit.report import Audit
+
         audit = Audit(args.report, args.figure, lambda where: print(f"auditing {where}", file=sys.stderr))
         with chromium() as browser:
             findings = list(audit.findings(browser))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence.data import strict_json
-from nablaframe.evidence.layout import printable
+from nablaframe.evidence.layout import existing_report, printable
 
 if TYPE_CHECKING:
     from nablaframe.evidence import Release
@@ -54,7 +54,8 @@ def _open(side: str, home: Path, scratch: Path, notes: list[str]) -> "Release":
     from nablaframe.evidence.revisions import unpack
     from nablaframe.evidence.sealing import as_found
 
-    report = Path(side) if Path(side).is_dir() else unpack(side, home, scratch)
+    is_path = Path(side).is_dir() or side.endswith(".html")
+    report = existing_report(side) if is_path else unpack(side, home, scratch)
     try:
         release, verified = as_found(report)
     except UserError as error:

@@ -35,7 +35,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 
 # SHA256SUMS would have to escape backslashes and line ends, and a drive letter leads elsewhere on Windows.
 _UNSAFE = re.compile(r"[\\\x00-\x1f\x7f-\x9f\ud800-\udfff]|^[A-Za-z]:|^/|//|/$|^$")
-_HIDDEN = re.compile(r"(?:^|/)(?:\.|(?:__pycache__|__MACOSX|Thumbs\.db|desktop\.ini)(?:/|$))|~$")
+_HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$|(?:__pycache__|__MACOSX|Thumbs\.db|desktop\.ini)(?:/|$))|~$")
 
 
 def is_data(name: str) -> bool:
@@ -120,9 +120,20 @@ def existing_report(folder: Path | str) -> Path:
     if report.name == "evidence" and not (report / "evidence").is_dir():
         report = report.parent
     if not inside(report, "evidence").is_dir():
-        problem = "has no evidence/ folder." if report.is_dir() else "is not a folder."
-        raise UserError.at(folder, problem, "Name a report folder, or start one with `nablaframe new`.")
+        raise UserError.at(folder, *_instead_of_a_report(report))
     return report
+
+
+def _instead_of_a_report(path: Path) -> tuple[str, str]:
+    """What `path` is, and the remedy."""
+    if path.suffix.lower() in (".html", ".htm") or (path / "index.html").is_file():
+        return "is a built page or site, and this needs the report folder.", "`nablaframe verify` checks it alone."
+    if path.suffix.lower() == ".zip":
+        return "is an archive.", "Unpack it, and name the folder."
+    problem = "has no evidence/ folder." if path.is_dir() else "is not a folder."
+    if (path.parent / "evidence" / MANIFEST).is_file() and path.exists():
+        return problem, "Name the report folder, which is the one above it."
+    return problem, "Name a report folder, or start one with `nablaframe new`."
 
 
 def find_report(report: Path | str | None = None) -> Path:

@@ -39,6 +39,18 @@ def test_a_mailed_page_verifies_alone_with_nothing_heavy(original, tmp_path):
     assert out.endswith("0 set()\n")
     assert "Every number (5) and claim (1) agrees" in out
     assert "Figures (4) are not checked" in out
+    assert "The wording is not checked" in out
+
+
+@pytest.mark.parametrize("command", ["audit", "diff", "build"])
+@pytest.mark.parametrize("name", ["dist", "dist/index.html"])
+def test_a_command_that_needs_the_sources_points_to_verify(original, capsys, monkeypatch, command, name):
+    monkeypatch.setitem(sys.modules, "nablaframe.audit.browser", None)  # as on the base install
+    assert main([command, str(original / name)]) == 1
+    assert capsys.readouterr().err == (
+        f"{original / name}: is a built page or site, and this needs the report folder. "
+        "`nablaframe verify` checks it alone.\n"
+    )
 
 
 def test_another_release_than_expected_fails(original, capsys):

@@ -20,7 +20,7 @@ def test_sealing_again_changes_nothing_and_the_manifest_can_be_remade(measured):
 
 
 def test_secrets_and_litter_are_never_sealed(empty):
-    for name in (".env", ".DS_Store", "__pycache__/x.pyc", "a/.git/config", "a/Thumbs.db", "a/kept.json"):
+    for name in (".env", ".DS_Store", "__pycache__/x.pyc", "a/.git/config", "a/Thumbs.db", "a/~$b.xlsx", "a/kept.json"):
         empty.write(f"evidence/{name}", "1")
     empty.ok("seal")
     assert Release.open(empty.root).all_names == ("a/kept.json", "manifest.json", "SHA256SUMS")

@@ -211,6 +211,9 @@ def test_an_unsealed_or_absent_folder_says_what_to_do(empty):
     assert "nablaframe seal" in empty.fails("verify")
     assert "is not a folder" in empty.fails("verify", "typo")
     assert verify(empty / "typo").id is None
+    assert "Unpack it" in empty.fails("verify", empty.write("anonymous.zip", b"PK"))
+    empty.ok("seal")
+    assert "the one above it" in empty.fails("verify", empty.write("site/index.md", "Text").parent)
 
 
 def test_verify_writes_nothing_and_loads_no_heavy_library(full):
