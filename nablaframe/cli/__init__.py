@@ -46,10 +46,17 @@ EXTRAS = {
 }
 
 
+def _version() -> str:
+    from importlib.metadata import version  # slow to import
+
+    return f"nablaframe {version('nablaframe')}"
+
+
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="nablaframe", description="Research reports in which every number can be checked."
     )
+    parser.add_argument("--version", action="version", version=_version() if "--version" in argv else "")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
@@ -57,6 +64,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             module = importlib.import_module(f"{__name__}.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
+    if not argv:
+        parser.exit(2, parser.format_help())
     return parser.parse_args(argv)
 
 
