@@ -14,6 +14,7 @@ from nablaframe.publish.page import Label, Page, html_token, line_of
 from nablaframe.publish.syntax.references import Mention
 
 _PREFIX = re.compile(r"(?i)(fig|tbl|tab|eq|sec)[-:]")
+_LATEX = re.compile(r"\\(?:(?:paren|text|auto)?cite[pt]?|(?:eq|auto|[cC])?ref)\*?(?:\[[^\[\]]*\]){0,2}\{([^{}]+)\}")
 
 
 def number(pages: Sequence[Page]) -> None:
@@ -84,7 +85,17 @@ def _spell(token: Token, page: Page, pages: Sequence[Page], works: Mapping[str, 
     token.meta["html"], token.meta["words"] = (frame.format("; ".join(part[i] for part in parts)) for i in (0, 1))
 
 
+def _refuse_latex(page: Page) -> None:
+    """Pasted from a paper, `\\cite{key}` would be published as typed."""
+    for token in (child for inline in page.inlines() for child in inline.children or () if child.type == "text"):
+        for match in _LATEX.finditer(token.content):
+            keys = "; ".join(f"@{key.strip()}" for key in match[1].split(","))
+            ours = keys if ";" not in keys and re.match(r"\\(citet|textcite|\w*ref)\b", match[0]) else f"[{keys}]"
+            page.fault(line_of(token), f"{match[0]} is LaTeX.", f"Write {ours}, or put it in backticks to show it.")
+
+
 def resolve_mentions(page: Page, pages: Sequence[Page], entries: Mapping[str, Mapping[str, str]]) -> None:
+    _refuse_latex(page)
     tokens = [child for inline in page.inlines() for child in inline.children or () if child.type == "mentions"]
     keys = [(mention.key, token) for token in tokens for mention in token.meta["mentions"]]
     for key, token in keys:

@@ -80,7 +80,10 @@ class Linker:
             self.page.images[evidence[1]] = None
             token.meta["evidence"] = evidence[1]
             return data_uri(name, release.read(evidence[1])), evidence[1]
-        return data_uri(name, read_bytes(release.report, self._beside(name, token))), None
+        file = self._beside(name, token)
+        if name in release.files and not (release.report / file).is_file():
+            raise UserError.at("", f"There is no file {file}.", f"Did you mean `evidence/{name}`?")
+        return data_uri(name, read_bytes(release.report, file)), None
 
     def _image(self, token: Token) -> None:
         token.attrs["src"], name = self._picture(self.page.slots.exact(str(token.attrs["src"])), token)

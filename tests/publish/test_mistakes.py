@@ -1,5 +1,7 @@
 """Templates that are broken, or that run away."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -95,3 +97,25 @@ def test_aliases_in_front_matter_are_not_spelled_out(draft):
     doubling = "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(12))
     site = draft.site(f"---\na0: &a0 x\n{doubling}? *a12\n: x\n---\n")
     assert "`?` is ignored." in [note.problem for note in site.notes]
+
+
+@pytest.mark.parametrize(
+    ("latex", "ours"),
+    [(r"\cite{a, b_c}", "[@a; @b_c]"), (r"\citep[p.~x]{a}", "[@a]"), (r"\citet{a}", "@a"), (r"\ref{fig:a}", "@fig:a")],
+)
+def test_a_latex_citation_is_not_published_as_typed(draft, latex, ours):
+    draft.write("evidence/note.json", json.dumps(latex))
+    [error] = draft.errors(f"`{latex}` and {{{{ ev.note }}}} stay text,\nunlike {latex}.")
+    assert error.startswith(f"site/index.md:2: {latex} is LaTeX. Write {ours},")
+
+
+def test_an_image_that_lies_in_the_evidence_is_suggested(draft):
+    draft.write("evidence/curve.svg", "<svg/>")
+    [error] = draft.errors("![A curve](curve.svg)")
+    assert error.endswith("There is no file site/curve.svg. Did you mean `evidence/curve.svg`?")
+
+
+def test_the_remedy_for_empty_cells_works(draft):
+    draft.write("evidence/log.csv", "epoch,loss\n1,\n2,4\n3,2\n")
+    [error] = draft.errors('{% claim ev.log | column("loss") | select("number") | mean != 3 %}a{% endclaim %}')
+    assert "The claim is false: 3" in error

@@ -137,7 +137,11 @@ def test_a_glob_reads_as_one_table(draft, strip):
         ("'{:.2f}'.format(r.p)", "`digits` or `pct`"),
         ("results.p", "`results` is not defined"),
         ("glob('nothing/*.csv')", "matches `nothing/*.csv`"),
-        ("r.rows | where(task='z') | column('loss') | mean", "the list is empty"),
+        ("r.rows | where(task='z') | column('loss') | mean", "the list is empty. If `where` chose its rows"),
+        ("[r.p, none] | mean", '`| select("number")`'),
+        ("'%.2f' | format(r.p)", "Write `x | digits(2)`"),
+        ("max(r.seeds)", "write `x | max`"),
+        ("len(r.seeds)", "write `x | count`"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(draft, expression, message):

@@ -121,8 +121,10 @@ class Rewriter(NodeTransformer):
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
         if node.name in self.environment.filters or node.name == _LAZY or node.node is None:
             return self.generic_visit(node)
-        choices = sorted(self.environment.filters)
-        return _hook("refuse", f"There is no filter `{node.name}`.", suggest(node.name, choices))
+        advice = suggest(node.name, sorted(self.environment.filters))
+        if node.name == "format":  # Jinja's own
+            advice = f"Write `x | digits(2)`. The formats are {', '.join(_FORMATS)}."
+        return _hook("refuse", f"There is no filter `{node.name}`.", advice)
 
     def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
         self.generic_visit(node)

@@ -273,5 +273,11 @@ def _explain(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return "This is nested too deeply, or includes itself."
     if isinstance(error, UndefinedError):
-        return re.sub(r"^'(\w+)' is undefined$", r"`\1` is not defined. Evidence is reached through `ev`.", str(error))
+        return re.sub(r"^'(\w+)' is undefined$", _undefined, str(error))
     return f"This cannot be worked out: {error}." if isinstance(error, FormulaError) else f"{str(error).rstrip('.')}."
+
+
+def _undefined(match: re.Match[str]) -> str:
+    name = "count" if match[1] == "len" else match[1]
+    filter_ = f" For the filter, write `x | {name}`." if name in rows.FILTERS or name in numbers.FILTERS else ""
+    return f"`{match[1]}` is not defined.{filter_ or ' Evidence is reached through `ev`.'}"

@@ -155,8 +155,15 @@ def derive(op: str, *arguments: Any, spec: str = "") -> Value:
         raw = apply(op, *(value.raw for value in values))
     except FormulaError as error:
         read = [_culprit(value).label for value in values if isinstance(value.term, tuple | Ref)]
-        refuse(f"This cannot be worked out{' from ' * bool(read)}{' and '.join(read)}: {error}.")
+        refuse(f"This cannot be worked out{' from ' * bool(read)}{' and '.join(read)}: {error}.", _remedy(values))
     return Value(raw, (op, *(value.term for value in values)), spec)
+
+
+def _remedy(values: list[Value]) -> str:
+    lists = [value.raw for value in values if isinstance(value.raw, list)]
+    if any(None in items for items in lists):
+        return 'To leave out empty cells, put `| select("number")` first.'
+    return "If `where` chose its rows, check how the values are spelled." if [] in lists else ""
 
 
 def _culprit(value: Value) -> Value:
