@@ -119,3 +119,9 @@ def test_the_remedy_for_empty_cells_works(draft):
     draft.write("evidence/log.csv", "epoch,loss\n1,\n2,4\n3,2\n")
     [error] = draft.errors('{% claim ev.log | column("loss") | select("number") | mean != 3 %}a{% endclaim %}')
     assert "The claim is false: 3" in error
+
+
+def test_a_claim_about_no_rows_does_not_pass(draft):
+    draft.write("evidence/log.csv", "model,loss\nwarm-up,4\n")
+    [error] = draft.errors('{% claim (ev.log | where(model="warmup") | column("loss") < 1) | all %}a{% endclaim %}')
+    assert "`all` has an empty list" in error

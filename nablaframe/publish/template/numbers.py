@@ -41,6 +41,11 @@ def elementwise(op: str, thing: Any, *arguments: Any) -> Value:
 def _summary(op: str) -> Callable[..., Any]:
     def summarise(rows: Any, attribute: Any = None) -> Any:
         values = column(rows, attribute)
+        if op == "all" and not values.raw:
+            refuse(
+                "`all` has an empty list, of which anything is true.",
+                "If `where` chose its rows, check how the values are spelled.",
+            )
         summary = derive(op, values, spec="" if op in ("any", "all") else values.spec)
         if op in ("min", "max") and attribute is not None:  # as in Jinja: the row, not its field
             return as_list(rows).child(values.raw.index(summary.raw))
