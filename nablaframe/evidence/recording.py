@@ -179,7 +179,8 @@ def _input(report: Path, given: str | os.PathLike[str]) -> tuple[str, str]:
         raise UserError.at(given, "is named as an input, and does not exist.", "Give a file or a folder.")
     if len(found) > 1:
         meanings = " or ".join(sorted(portable(report, path) for path in found))
-        raise UserError.at(given, f"is named as an input, and could mean {meanings}.", "Give its full path.")
+        remedy = "Give `Path(NAME).resolve()` for the working directory's, or `evidence_folder() / NAME`."
+        raise UserError.at(given, f"is named as an input, and could mean {meanings}.", remedy)
     path = found.pop()
     if path.is_file():
         return portable(report, path), _hash(str(path))

@@ -268,8 +268,9 @@ def test_a_bad_call_is_explained_and_writes_nothing(empty, name, value, options,
 def test_an_input_must_be_unambiguous_and_not_the_result(empty):
     record("runs/a", 1)
     empty.write("runs/checkpoint", "1")
-    with pytest.raises(UserError, match="could mean evidence/runs or runs"):
+    with pytest.raises(UserError, match=r"could mean evidence/runs or runs.*resolve"):
         record("x", 1, inputs=["runs"])
+    record("y", 1, inputs=[Path("runs").resolve()])
     with pytest.raises(UserError, match="its own input"):
         record("x", 1, inputs=empty.root)
     with pytest.raises(UserError, match="its own input"):
