@@ -27,7 +27,7 @@ from nablaframe.model.interface import mlp_output, neurons_of
 Row = dict[str, Any]
 
 MEANINGS = {
-    ("twin", "twin too"): "An untrained network beats this null too, so beating it shows nothing learned.",
+    ("twin", "twin too"): "An untrained network beats this null, so beating it shows nothing learned.",
     ("twin", "learned"): "The model beats the null, and its untrained twin does not.",
     ("twin", "inconclusive"): "The twin does not beat the null, but the model does not clearly do better.",
     ("removal", "cheaper than random"): "Removing them costs less than every random removal of the same mass.",
