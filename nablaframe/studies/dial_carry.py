@@ -19,9 +19,11 @@ rows = [
 ]
 seeds = []
 for seed in bar["seeds"]:
-    own = [(row["write"], row["excess"]) for row in rows if row["seed"] == seed]
-    correlation = float(scipy.stats.spearmanr(own).statistic)
-    seeds.append({"seed": seed, "correlation": correlation, "met": correlation <= bar["correlation"]})
+    own = [(row["write"], row["excess"], row["frozen"] / row["follows"]) for row in rows if row["seed"] == seed]
+    # Only the first is judged. The second was added after seeing the results.
+    _, correlation, with_kept = scipy.stats.spearmanr(own).statistic[0].tolist()
+    met = correlation <= bar["correlation"]
+    seeds.append({"seed": seed, "correlation": correlation, "met": met, "correlation_with_kept": with_kept})
 
 catalog.record(RESULT, {"rows": rows, "seeds": seeds}, ["dial_carry"], "feasibility")
 count = sum(row["met"] for row in seeds)
