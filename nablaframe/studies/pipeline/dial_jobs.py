@@ -24,7 +24,7 @@ from nablaframe.zoo import load_task, two_hop
 
 INSTANCES, FIT_WINDOWS = 512, 2048
 CARRY, ROWS = "dial/carry", "rows.json"
-REMOVAL_BARS = ("dial_removal", "dial_removal_own_rate", "dial_removal_own_rate_modular")
+REMOVAL_BARS = ("dial_removal", "dial_removal_own_rate", "dial_removal_own_rate_modular", "dial_removal_own_rate_norms")
 
 
 def removal_name(task: str, part: str) -> str:
