@@ -185,7 +185,7 @@ def test_losing_the_scheduler_ends_the_client_with_a_message(cluster):
         process.kill()
         process.wait()
     client = cluster.client("mishaps")
-    until(lambda: "Queued: measure_another_run" in cluster.log("client"))
+    until(lambda: "Queued: die" in cluster.log("client"))
     cluster.processes[0].kill()
     assert client.wait() == 1 and "What has finished is recorded" in cluster.log("client")
     assert "Traceback" not in cluster.log("client")
