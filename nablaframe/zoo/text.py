@@ -24,7 +24,7 @@ def text_task(path: Path | str, model: Config = REFERENCE_MODEL, recipe: Recipe 
 
     def sample(random: Random, count: int) -> Ints:
         starts = random.randint(len(corpus.training) - model.context, size=count, dtype=np.int64)
-        return corpus.training[starts[:, None] + np.arange(window)].astype(np.int32)
+        return np.asarray(corpus.training[starts[:, None] + np.arange(window)], np.int32)
 
     return Task(
         name="text",
