@@ -103,7 +103,7 @@ def test_preview_reloads_in_place_and_shows_errors(browser, draft, served):
         drawn(page, served).evaluate("scrollTo(0, 2000)")
         draft.write("site/index.md", "{{ ev.results.p }}\n\n" + "Text.\n\n" * 200)
         page.wait_for_selector("data >> text=0.03")
-        page.wait_for_function("scrollY === 2000")
+        page.wait_for_function("Math.abs(scrollY - 2000) < 30")  # The status above gains a line.
         draft.write("evidence/results.json", {"q": 1})
         page.wait_for_selector("#nf-preview >> text=site/index.md:1: results.json has no `p`")
         assert page.inner_text("data") == "0.03"
