@@ -96,14 +96,10 @@ export function columnsIn(width) {
  */
 export function strip(about, tokens, position, pick) {
   const items = tokens.map((token, at) => {
-    const content = [html("small", {}, String(at)), about.tokens[token]];
+    const content = [html("small", {}, String(at)), " ", about.tokens[token]];
     const attributes = { class: "nv-place", "aria-current": at === position ? "true" : null };
     if (!pick) return html("span", attributes, ...content);
-    const label = {
-      "aria-label": `${at} ${about.tokens[token]}`,
-      title: `Read position ${at}`,
-      "data-focus": `at ${at}`,
-    };
+    const label = { title: `Read position ${at}`, "data-focus": `at ${at}` };
     const item = html("button", { type: "button", ...attributes, ...label }, ...content);
     item.addEventListener("click", () => pick(at));
     return item;
