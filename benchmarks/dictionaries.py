@@ -2,7 +2,8 @@
 
     python benchmarks/dictionaries.py [STEPS]
 
-The rows are two-hop seed 0's residual after block 2. The full recipe has 3,000 steps.
+Ours then gets more steps until its FVU is as low. The rows are two-hop seed 0's residual after block 2.
+The full recipe has 3,000 steps.
 """
 
 import sys
@@ -70,18 +71,25 @@ def main() -> None:
     torch.set_num_threads(1)
     recipe = Recipe(steps=int(sys.argv[1]) if len(sys.argv) > 1 else 300)
     held_out = np.concatenate(run(MODEL, TASK.windows("score", 256)[:, :-1], read=[SITE.reads])[SITE.reads])
-    lines = [
-        f"Width 128, 1,024 latents, {recipe.rows:,} rows, {recipe.steps:,} steps",
-        f"{'':12}{'CPU ms a step':>14}{'FVU':>9}",
-    ]
-    for name, trainer in ("Nablaframe", ours), ("SAELens", saelens):
-        trainer(replace(recipe, steps=4, warm_up=1, dead_after=1))  # Compiles.
+
+    def trial(name: str, trainer: Callable[[Recipe], Rebuild], steps: int) -> tuple[float, float]:
         started = time.process_time()
-        rebuild = trainer(recipe)
+        rebuild = trainer(replace(recipe, steps=steps))
         seconds, variance = time.process_time() - started, Variance()
         variance.add(held_out, rebuild(held_out))
-        lines.append(f"{name:12}{1000 * seconds / recipe.steps:14.1f}{variance.unexplained:9.2%}")
-    print("\n".join(lines))
+        print(f"{name:12}{steps:7,}{seconds:8.1f}{1000 * seconds / steps:12.1f}{variance.unexplained:9.2%}", flush=True)
+        return seconds, variance.unexplained
+
+    for trainer in ours, saelens:
+        trainer(replace(recipe, steps=4, warm_up=1, dead_after=1))  # Compiles.
+    print(f"Width 128, 1,024 latents, {recipe.rows:,} rows a step")
+    print(f"{'':12}{'steps':>7}{'CPU s':>8}{'ms a step':>12}{'FVU':>9}")
+    allowed, goal = trial("SAELens", saelens, recipe.steps)
+    for quarters in range(4, 17):
+        seconds, reached = trial("Nablaframe", ours, recipe.steps * quarters // 4)
+        if reached <= goal:
+            print(f"To the same FVU: {allowed / seconds:.1f} times as fast")
+            break
 
 
 if __name__ == "__main__":

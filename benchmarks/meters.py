@@ -27,7 +27,7 @@ from nablaframe.zoo.two_hop import ASK_AT, TASK  # noqa: E402
 
 MODEL = load(ROOT / "evidence/runs/two-hop/seed-3")
 SAE = dictionaries.load(ROOT / "evidence/dictionaries/two-hop/seed-3/trained/sae-2", MODEL, dictionaries.sae(2))
-SIZES = (128, 128, 1280)
+SIZES = (256, 256, 2560)
 METERS: dict[str, Callable[[Ints], object]] = {
     "accuracy": lambda windows: accuracy(MODEL, TASK, len(windows)),
     "query_patch": lambda windows: query_patch(MODEL, windows),
