@@ -17,6 +17,7 @@ from nablaframe.model import Dial, twin
 from nablaframe.model.interface import residual_after
 from nablaframe.model.storage import json_bytes
 from nablaframe.studies.pipeline.catalog import Catalog
+from nablaframe.studies.pipeline.dictionary_jobs import recorded
 from nablaframe.studies.pipeline.steps import Jobs
 from nablaframe.training.run import Run
 from nablaframe.training.trainer import train
@@ -38,12 +39,12 @@ def missing_removals() -> Jobs:
         for name, bar in bars.items()
         for task in bar["steps"]
         for part in bar["parts"]
-        if _lacks(removal_name(task, part))
+        if not recorded(removal_name(task, part))
     }
 
 
 def missing_carry() -> Jobs:
-    return {"the twin's carry across the dial": add_carry} if _lacks(CARRY) else {}
+    return {"the twin's carry across the dial": add_carry} if not recorded(CARRY) else {}
 
 
 def add_removals(bar_name: str, name: str, part: str) -> None:
@@ -77,10 +78,6 @@ def add_carry() -> None:
             write = relative_write(model, swaps.tokens, block, two_hop.ASK_AT)
             rows.append({"name": setting["name"], "seed": seed, "write": write, **asdict(measure_edge(model, swap))})
     _record(CARRY, rows, "dial_carry", "dial_carry", started)
-
-
-def _lacks(name: str) -> bool:
-    return not (evidence_folder() / name / "folder.provenance").exists()
 
 
 def _record(name: str, rows: list[dict[str, Any]], bar: str, study: str, started: float) -> None:

@@ -7,12 +7,13 @@ import time
 from functools import partial
 from pathlib import Path
 
-from nablaframe import evidence_folder, record_folder
+from nablaframe import record_folder
 from nablaframe.checks.plan import Options, make_plan
 from nablaframe.checks.suite import run_checks
 from nablaframe.errors import UserError
 from nablaframe.model.storage import json_bytes
 from nablaframe.studies.pipeline.catalog import Catalog
+from nablaframe.studies.pipeline.dictionary_jobs import recorded
 from nablaframe.studies.pipeline.steps import Jobs, Step, script
 
 BARS = "models_twin_carry", "models_copy_learned", "models_weak"
@@ -33,7 +34,7 @@ def addresses() -> bytes:
 
 def missing_models() -> Jobs:
     models = Catalog().bar(BARS[0])["models"]
-    lacking = [model for model in models if not (evidence_folder() / folder_of(model) / "folder.provenance").is_file()]
+    lacking = [model for model in models if not recorded(folder_of(model))]
     return {f"the checks on {model}": partial(add_model, model) for model in lacking}
 
 

@@ -4,11 +4,12 @@ import json
 from dataclasses import asdict
 from functools import partial
 
-from nablaframe import evidence_folder, record_folder
+from nablaframe import record_folder
 from nablaframe.meters.query_patch import QUERY, query_patch
 from nablaframe.meters.shortcut import shortcut
 from nablaframe.studies.pipeline.catalog import Catalog
 from nablaframe.studies.pipeline.curves import swap_by_block, swaps_later
+from nablaframe.studies.pipeline.dictionary_jobs import recorded
 from nablaframe.studies.pipeline.runs import checkpoints, final_accuracies
 from nablaframe.studies.pipeline.steps import Jobs, Step, script
 from nablaframe.studies.pipeline.timeline import ACCURACY_WINDOWS, RATE_WINDOWS
@@ -33,7 +34,7 @@ def missing_seeds() -> Jobs:
     return {
         f"{TASK.name} seed {seed}": partial(add_seed, seed, folder)
         for seed, folder in further_seeds(Catalog()).items()
-        if not (evidence_folder() / folder / "folder.provenance").is_file()
+        if not recorded(folder)
     }
 
 

@@ -14,6 +14,7 @@ from nablaframe.meters.recency import exchange
 from nablaframe.model import GPT
 from nablaframe.model.storage import json_bytes
 from nablaframe.studies.pipeline.catalog import Catalog, run_name
+from nablaframe.studies.pipeline.dictionary_jobs import recorded
 from nablaframe.studies.pipeline.steps import Jobs
 from nablaframe.training.progress import progress
 from nablaframe.training.run import identity, this_machine
@@ -42,7 +43,7 @@ def missing_continuations() -> Jobs:
     return {
         f"induction seed {seed}, trained on": partial(add_continuation, seed)
         for seed in slow_seeds(Catalog())
-        if not (evidence_folder() / continued_name(seed) / "folder.provenance").exists()
+        if not recorded(continued_name(seed))
     }
 
 
