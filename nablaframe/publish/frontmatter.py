@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 
 from nablaframe.errors import Finding
-from nablaframe.publish.figures.block import plain_spaces
 from nablaframe.publish.slots import Slots
 from nablaframe.publish.template.source import Expanded
+from nablaframe.publish.yamltext import compose
 
 HEADING = ("title", "subtitle", "abstract")  # the keys that hold Markdown
 _BLOCK = re.compile(
@@ -112,7 +112,7 @@ def split(source: Expanded, slots: Slots, findings: list[Finding], notes: list[F
         return FrontMatter(), source.text
     first, body = block[1].count("\n"), "\n" * block[0].count("\n") + source.text[block.end() :]
     try:
-        root = yaml.compose(plain_spaces(block[2]), yaml.BaseLoader)
+        root = compose(block[2])
         pairs = [(key, yaml.BaseLoader("").construct_document(value)) for key, value in (root.value if root else ())]
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)

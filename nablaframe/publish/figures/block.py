@@ -5,15 +5,14 @@ Scalars stay text until a key asks for a number or a flag: `null`, `no` and `1e-
 
 import difflib
 import math
-import re
 from collections.abc import Collection, Iterable
 
 import yaml
 
 from nablaframe.errors import Finding, UserError
+from nablaframe.publish.yamltext import compose
 
 MAX_CHARACTERS = 100_000
-_STRUCTURE = re.compile(r"(?m)^[ \u00a0-]*(?:[\w-]+:[ \u00a0]*)?")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 # What other plotting tools call our keys and marks.
 _ELSEWHERE = {"type": "mark", "kind": "mark", "color": "series", "hue": "series", "scatter": "dot", "point": "dot"}
@@ -24,11 +23,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if close := [_ELSEWHERE[word]] if _ELSEWHERE.get(word) in names else difflib.get_close_matches(word, names, n=1):
         return f"Did you mean `{close[0]}`?"
     return f"Choose from: {', '.join(names[:30])}." if names else ""
-
-
-def plain_spaces(text: str) -> str:
-    """YAML takes a pasted no-break space, in an indent or after a key, for a letter."""
-    return _STRUCTURE.sub(lambda match: match[0].replace("\u00a0", " "), text)
 
 
 class Block:
@@ -57,7 +51,7 @@ class Block:
                 where, f"a figure block may have {MAX_CHARACTERS:,} characters.", "Move data to evidence/."
             )
         try:
-            node = yaml.compose(plain_spaces(text), yaml.BaseLoader)
+            node = compose(text)
         except RecursionError:
             raise UserError.at(where, "the figure block is nested too deeply.") from None
         except yaml.YAMLError as error:

@@ -13,6 +13,7 @@ from nablaframe.errors import UserError
 from nablaframe.publish.figures import Figure, declare
 from nablaframe.publish.page import Label, Page, html_token, inline_token, line_of
 from nablaframe.publish.slots import SLOT, Slots
+from nablaframe.publish.yamltext import compose
 
 _TITLE = re.compile(r"(Table|Figure|):\s+(?P<title>.*?)(?:\s*\{#(?P<id>[\w:.-]+)\}(?P<caption>.*))?", re.DOTALL)
 _IMAGE = re.compile(
@@ -45,7 +46,7 @@ def _with_plain_values(text: str, slots: Slots) -> str:
     """A figure's YAML, with slots left only in its title and caption."""
     scalars: dict[int, yaml.ScalarNode] = {}
     try:
-        root = yaml.compose(text, yaml.BaseLoader) if SLOT.search(text) else None
+        root = compose(text) if SLOT.search(text) else None
     except (yaml.YAMLError, RecursionError):
         return text  # `declare` says what is wrong
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
