@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import chain
 from typing import Any
 
 from nablaframe.errors import UserError
@@ -37,14 +38,11 @@ def decode(raw: bytes, where: str) -> str:
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value] if type(value) in (dict, list) else []
+    containers = {dict, list}
+    level = [value] if type(value) in containers else []
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) in (dict, list)
-        ]
+        children = chain.from_iterable(parent.values() if type(parent) is dict else parent for parent in level)
+        level = [child for child in children if type(child) in containers]
         if not level:
             return False
     return True

@@ -6,6 +6,7 @@ A spec is `[+][,][.N KIND]`. The runtime's JavaScript follows the same table of 
 import math
 import re
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
 
 MINUS = "−"
 _SPEC = re.compile(r"(\+?)(,?)(?:\.(\d\d?)([f%pge]))?")
@@ -43,6 +44,7 @@ def _default(number: float, size: Decimal) -> tuple[Decimal, str]:
     return mantissa.normalize(), suffix
 
 
+@lru_cache(maxsize=4096, typed=True)  # a figure's table repeats its steps and seeds
 def _format_number(number: float, plus: str, comma: str, digits: str | None, kind: str | None) -> str:
     if isinstance(number, float) and not math.isfinite(number):
         raise FormatError("is NaN" if math.isnan(number) else "is infinite")

@@ -1,7 +1,7 @@
 """Records gathered by state, panel and series, and averaged where a layer says `over`, as in groups.js."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -61,7 +61,7 @@ def groups_of(trace: Trace, facet: str) -> list[Group]:
     groups = []
     for i, ((*when, panel, value, each), records) in enumerate(buckets.items()):
         series = series_key(trace, value)
-        data = [_datum(trace, record, series) for record in records]
+        data = list(_data(trace, records, series))
         if layer.over:
             data = _averaged(trace, data)
         elif layer.mark == "rule":
@@ -75,15 +75,16 @@ def place_of(trace: Trace, datum: Datum) -> tuple[str, str]:
     return key_of(datum.across), key_of(datum.along) if trace.column.value else ""
 
 
-def _datum(trace: Trace, record: Record, series: str) -> Datum:
-    across, along, measure = (record[f] for f in (trace.field(trace.across), trace.field(trace.along), trace.measured))
-    low, high = record[trace.column.low], record[trace.column.high]
-    cells = (record[trace.layer.series], measure, across) if isinstance(measure.value, str) else (measure, across)
-    # Dots and bars that name only one axis are laid out by series on the other.
-    position = series if across.value is None and trace.layer.mark in ("dot", "bar") else across.value
-    refs = tuple(cell.ref for cell in cells if cell.ref) or (record.origin,)
-    interval_refs = tuple(cell.ref for cell in (low, high) if cell.ref)
-    return Datum(position, along.value, measure.value, low.value, high.value, refs, interval_refs, record)
+def _data(trace: Trace, records: Sequence[Record], series: str) -> Iterator[Datum]:
+    layer, column = trace.layer, trace.column
+    fields = (trace.field(trace.across), trace.field(trace.along), trace.measured, column.low, column.high)
+    for record in records:
+        across, along, measure, low, high = map(record.__getitem__, fields)
+        cited = (record[layer.series].ref if isinstance(measure.value, str) else "", measure.ref, across.ref)
+        # Dots and bars that name only one axis are laid out by series on the other.
+        position = series if across.value is None and layer.mark in ("dot", "bar") else across.value
+        refs, interval_refs = tuple(filter(None, cited)) or (record.origin,), tuple(filter(None, (low.ref, high.ref)))
+        yield Datum(position, along.value, measure.value, low.value, high.value, refs, interval_refs, record)
 
 
 def _averaged(trace: Trace, data: Sequence[Datum]) -> list[Datum]:

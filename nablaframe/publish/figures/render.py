@@ -59,7 +59,7 @@ def _spec(figure: Figure, palette: Palette) -> dict[str, Any]:
 
 def _source(figure: Figure, source: Source) -> dict[str, Any]:
     located = figure.located[source]
-    return {"parts": [asdict(part) for part in located.parts], "steps": [asdict(step) for step in located.steps]}
+    return {"parts": [vars(part) for part in located.parts], "steps": [asdict(step) for step in located.steps]}
 
 
 def _trace(figure: Figure, trace: Trace, sources: Sequence[Source]) -> dict[str, Any]:

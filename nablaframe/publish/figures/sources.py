@@ -47,7 +47,11 @@ class Step:
         return cls(text, pattern, tuple(part[1:-1] for part in parts[1::2] if part[0] == "{"))
 
     def matches(self, keys: Iterable[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-        pattern = re.compile(self.pattern or re.escape(self.key), re.DOTALL)
+        if self.pattern is None:
+            if self.key in keys:
+                yield self.key, {}
+            return
+        pattern = re.compile(self.pattern, re.DOTALL)
         for key in keys:
             if match := pattern.fullmatch(key):
                 yield key, dict(zip(self.names, map(captured, match.groups()), strict=True))

@@ -1,6 +1,6 @@
 """A figure's data as one table, for readers without scripts: a row for each place, and a column for each series."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -87,12 +87,14 @@ def _values(figure: "Figure", group: Group) -> Iterator[tuple[Cells, str, str]]:
     trace, labels, plotter = group.trace, figure.declaration.labels, figure.plotter
     series, spec = figure.series[group.series], plotter.format_of(group)
 
-    def place(axis: str, value: object) -> Cells:
+    def placer(axis: str) -> Callable[[object], Cells]:
         field, scale = trace.field(axis), figure.axis(axis)
+        heading = field_label(field, labels) if field in labels or not scale.label else scale.label
         if not field:
-            return {}
-        text = key_label(field, key_of(value), labels) if scale.categories else text_of(value, scale.format)
-        return {field_label(field, labels) if field in labels or not scale.label else scale.label: text}
+            return lambda _: {}
+        if scale.categories:
+            return lambda value: {heading: key_label(field, key_of(value), labels)}
+        return lambda value: {heading: text_of(value, scale.format)}
 
     def measured(datum: Datum) -> str:
         interval = "" if datum.low is None else f" ({text_of(datum.low, spec)} to {text_of(datum.high, spec)})"
@@ -103,12 +105,11 @@ def _values(figure: "Figure", group: Group) -> Iterator[tuple[Cells, str, str]]:
         for i, count in enumerate(bin_counts(group, plotter.edges)):
             yield {figure.axis("x").label: f"{edges[i]} to {edges[i + 1]}"}, series or "count", str(count)
         return
-    heading = series or field_label(trace.measured, labels)
-    for datum in group.data:
-        across = place(trace.across, datum.across)
-        if trace.column.value:
-            yield place(trace.along, datum.along) | across, heading, measured(datum)
-        elif figure.axis(trace.along).categories:
-            yield place(trace.along, datum.along) | across, field_label(trace.layer.series, labels), series or "yes"
-        else:
-            yield across, heading, measured(datum)
+    heading, along, across = series or field_label(trace.measured, labels), placer(trace.along), placer(trace.across)
+    if trace.column.value:
+        yield from ((along(datum.along) | across(datum.across), heading, measured(datum)) for datum in group.data)
+    elif figure.axis(trace.along).categories:
+        heading = field_label(trace.layer.series, labels)
+        yield from ((along(datum.along) | across(datum.across), heading, series or "yes") for datum in group.data)
+    else:
+        yield from ((across(datum.across), heading, measured(datum)) for datum in group.data)
