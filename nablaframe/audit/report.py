@@ -18,7 +18,7 @@ from nablaframe.audit.visit import Ending, Screen, visit
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence import Release
 from nablaframe.evidence.layout import inside, printable
-from nablaframe.publish import anonymous
+from nablaframe.publish import anonymous, embed
 from nablaframe.publish.build import Options, Rendered, render
 from nablaframe.publish.figures import Figure
 from nablaframe.publish.figures.block import suggest
@@ -26,14 +26,17 @@ from nablaframe.publish.figures.block import suggest
 _DESK, _PHONE = Screen(1280, "light"), Screen(360, "dark")
 
 
-def _rebuild(release: Release, site: Path) -> tuple[Release, Rendered]:
-    """What the sources build, with the options that dist/ shows it was built with, and the release that it shows."""
+def _rebuild(release: Release, site: Path) -> Rendered:
+    """What the sources build, with the options that dist/ shows it was built with."""
     options = Options(
         tex=(site / "values.tex").exists(),
         with_evidence=(site / "evidence").exists(),
         anonymous=(site / anonymous.ARCHIVE).exists(),
     )
-    return anonymous.without_commits(release) if options.anonymous else release, render(release, options)
+    built = render(release, options)
+    for _ in embed.contents(built.release, built.beside.values()):
+        pass  # Reading a tensor holds it against the manifest, whose hash is all that its copy in dist/ is held to.
+    return built
 
 
 def _chosen(built: Rendered, figure: str | None) -> dict[str, list[Figure]]:
@@ -59,7 +62,8 @@ class Audit:
         release, self._site = Release.open(folder), folder / "dist"
         if not inside(release.report, "dist/index.html").is_file():
             raise UserError.at(self._site, "holds no index.html.", "Run `nablaframe build` first.")
-        self.release, self._built = _rebuild(release, self._site)
+        self._built = _rebuild(release, self._site)
+        self.release = self._built.release
         self._pages = _chosen(self._built, figure)
         self._sources, self._progress = Sources(self.release), progress
         self.coverage = Coverage()

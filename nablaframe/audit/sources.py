@@ -72,7 +72,7 @@ def check_page(html: str, built: str, where: str) -> Iterator[Finding]:
 def check_attachments(site: Path, built: Mapping[str, bytes | Path], pages: Sequence[str]) -> Iterator[Finding]:
     """What is published besides the pages and the evidence that rides beside them."""
     for name, source in built.items():
-        if name in pages or (name.startswith("data/") and isinstance(source, bytes)):
+        if name in pages:
             continue
         path, where = inside(site.resolve(), name), printable(str(site / name))
         if not path.is_file():

@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # A build is short and makes little garbage. Searching for it, as it runs and at exit, took a tenth of the time.
-    gc.set_threshold(200_000)
+    # A build makes little garbage. Searching for it, as it runs and at exit, would take a tenth of the time.
+    gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
 
     from nablaframe.evidence.layout import is_bookkeeping, shown
@@ -34,11 +34,8 @@ def run(args: argparse.Namespace) -> int:
     site = build(args.report, out, Options(args.strict, args.tex, args.with_evidence, args.anonymous))
     if args.json:
         notes = [asdict(note) for note in site.notes]
-        print(
-            json.dumps(
-                {"release": site.release, "pages": site.pages, "published": [*site.published], "notes": notes}, indent=2
-            )
-        )
+        told = {"release": site.release.id, "pages": site.pages, "published": [*site.published], "notes": notes}
+        print(json.dumps(told, indent=2))
         return 0
     for note in site.notes:
         print(note, file=sys.stderr)
@@ -51,5 +48,5 @@ def run(args: argparse.Namespace) -> int:
         print("published their provenance, with the text of their scripts")
     has_tables = args.tex and any(name.startswith("tables/") for name in site.files)
     written = [*site.pages, *["values.tex"] * args.tex, *["tables"] * has_tables, *[ARCHIVE] * args.anonymous]
-    print(f"Built {', '.join(str(out / name) for name in written)} from release {site.release}")
+    print(f"Built {', '.join(str(out / name) for name in written)} from release {site.release.id}")
     return 0

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -31,6 +32,12 @@ class TensorInfo:
     dtype: str
     shape: tuple[int, ...]
     sha256: str
+
+    @property
+    def size(self) -> int:
+        """In bytes. Every type but BOOL has its bits in its name."""
+        bits = re.search(r"[0-9]{1,3}", self.dtype)
+        return math.prod(self.shape) * (int(bits[0]) if bits else 8) // 8
 
 
 @dataclass(frozen=True)

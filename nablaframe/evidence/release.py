@@ -12,7 +12,7 @@ from nablaframe.evidence.folder import Folder, sha256
 from nablaframe.evidence.layout import MANIFEST, MAX_DATA_BYTES, SUMS, is_bookkeeping, printable, shown, source_name
 from nablaframe.evidence.ledger import Ledger
 from nablaframe.evidence.log import Bar, LogEntry, bars_in
-from nablaframe.evidence.manifest import Entry, Manifest, TensorInfo
+from nablaframe.evidence.manifest import Entry, Manifest
 from nablaframe.evidence.provenance import Provenance
 from nablaframe.evidence.staleness import Freshness
 
@@ -94,9 +94,9 @@ class Release:
                 if key not in sealed:
                     held = printable(", ".join(list(sealed)[:12])) or "none"
                     raise UserError.at(shown(name), f'has no tensor "{printable(key)}".', f"It holds: {held}.")
-                stored = stored or opened.enter_context(open_tensors(path, name))
-                tensor = stored[key].load() if key in stored else None
-                if tensor is None or TensorInfo(tensor.dtype, tensor.shape, tensor.sha256) != sealed[key]:
+                stored = stored or opened.enter_context(open_tensors(path, name, sealed=True))
+                tensor, listed = stored[key].load() if key in stored else None, sealed[key]
+                if tensor is None or (tensor.info, len(tensor.data)) != (listed, listed.size):
                     problem = f'does not hold the tensor "{printable(key)}" that the manifest lists.'
                     raise UserError.at(shown(name), problem)
                 yield tensor

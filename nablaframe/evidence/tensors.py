@@ -33,6 +33,7 @@ MAX_UNPACKED_BYTES = 16 << 30  # of one .npz, which may be a thousand times its 
 _DAMAGE = (
     ValueError,
     TypeError,
+    LookupError,
     EOFError,
     OSError,
     SyntaxError,
@@ -49,6 +50,10 @@ class Tensor:
     shape: tuple[int, ...]
     data: bytes
     sha256: str
+
+    @property
+    def info(self) -> TensorInfo:
+        return TensorInfo(self.dtype, self.shape, self.sha256)
 
     def array(self) -> "NDArray[Any]":
         return as_array(self.dtype, self.data).reshape(self.shape)
@@ -86,8 +91,11 @@ class StoredTensor:
 
 
 @contextmanager
-def open_tensors(path: Path, name: str) -> Iterator[dict[str, StoredTensor]]:
-    """The numeric arrays in a file. Arrays of strings or records are covered by the file's hash alone."""
+def open_tensors(path: Path, name: str, *, sealed: bool = False) -> Iterator[dict[str, StoredTensor]]:
+    """The numeric arrays in a file. Arrays of strings or records are covered by the file's hash alone.
+
+    A `sealed` file has passed safetensors' own check, which is not repeated: it imports NumPy, a tenth of a build.
+    """
     where, suffix = shown(name), name.rpartition(".")[2].lower()
     with path.open("rb") as file:
         try:
@@ -95,7 +103,7 @@ def open_tensors(path: Path, name: str) -> Iterator[dict[str, StoredTensor]]:
                 raise UserError.at(where, "is a Git LFS pointer, not the file itself.", "Run `git lfs pull`.")
             file.seek(0)
             if suffix == "safetensors":
-                yield _safetensors(path, file, where)
+                yield _safetensors(path, file, where, sealed)
             elif suffix == "npy":
                 yield _arrays({NPY_KEY: lambda: path.open("rb")}, path.stat().st_size, where)
             else:
@@ -116,26 +124,35 @@ def _read(file: IO[bytes], size: int, width: int) -> Iterator[bytes]:
         yield chunk
 
 
-def _safetensors(path: Path, file: IO[bytes], where: str) -> dict[str, StoredTensor]:
+def _check_safetensors(path: Path) -> None:
+    """Its types, shapes and offsets. The library gives no offsets, so the header is read here too."""
     from safetensors import SafetensorError, safe_open
 
-    length = int.from_bytes(file.read(8), "little")
-    if length > min(MAX_INDEX_BYTES, path.stat().st_size):
+    try:
+        with safe_open(path, framework="numpy"):
+            pass
+    except SafetensorError as error:
+        raise ValueError(error) from None
+
+
+def _safetensors(path: Path, file: IO[bytes], where: str, sealed: bool) -> dict[str, StoredTensor]:
+    length, size = int.from_bytes(file.read(8), "little"), path.stat().st_size
+    if length > min(MAX_INDEX_BYTES, size):
         raise ValueError(
             f"its header claims {length:,} bytes, past the file's end or the {MAX_INDEX_BYTES >> 20} MiB limit"
         )
     header = parse_json(decode(file.read(length), where), where)
-    try:
-        with safe_open(path, framework="numpy") as checked:  # checks types, shapes and offsets, but gives no offsets
-            keys = checked.keys()
-    except SafetensorError as error:
-        raise ValueError(error) from None
+    if not sealed:
+        _check_safetensors(path)
 
     def chunks(key: str) -> Iterator[bytes]:
         start, end = header[key]["data_offsets"]
+        if not 0 <= start <= end <= size:
+            raise EOFError("a tensor lies outside it")
         file.seek(8 + length + start)
         yield from _read(file, end - start, max(1, (end - start) // max(1, math.prod(header[key]["shape"]))))
 
+    keys = sorted(key for key in header if key != "__metadata__")
     return {key: StoredTensor(header[key]["dtype"], tuple(header[key]["shape"]), partial(chunks, key)) for key in keys}
 
 

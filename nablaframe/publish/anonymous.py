@@ -114,7 +114,7 @@ def _shipped(
             for script in own_scripts():
                 source = source.replace(script.encode(), b"")
             yield name, _BASE64.sub(b"", source)
-        elif not name.startswith("data/") or isinstance(source, Path):
+        else:
             yield name, source
 
 

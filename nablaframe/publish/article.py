@@ -69,8 +69,7 @@ def _blobs(page: Page, used: list[Slot]) -> list[embed.Blob]:
         lazy[read.file, read.tensor] = lazy.get((read.file, read.tensor), True) and read.lazy
     behind = embed.background(release, [*(file for file, _ in lazy), *page.images])
     lazy |= {(file, None): False for file in behind}
-    inline = {*prose, *behind}
-    return [embed.blob(part, data, part[0] in inline, lazy[part]) for part, data in embed.contents(release, lazy)]
+    return embed.blobs(release, lazy, inline={*prose, *behind})
 
 
 def article_of(page: Page, palette: Palette) -> Article:

@@ -1,12 +1,13 @@
 """Builds a report: verify, compose, render, embed, write."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence import Release
 from nablaframe.evidence.layout import source_name
-from nablaframe.publish import anonymous, output, tex, theme
+from nablaframe.publish import anonymous, embed, output, tex, theme
 from nablaframe.publish.article import Article, article_of
 from nablaframe.publish.figures import Figure, Palette, custom_script
 from nablaframe.publish.links import style_sheet
@@ -28,11 +29,12 @@ class Options:
 
 @dataclass(frozen=True)
 class Rendered:
-    """A site in memory. `files` are by their path in dist/; `published` names the evidence that they hold."""
+    """A site in memory. `files` and `beside` are by their path in dist/; `published` names the evidence in them."""
 
-    release: str
+    release: Release
     pages: list[str]
     files: dict[str, bytes | Path] = field(default_factory=dict)
+    beside: dict[str, embed.Part] = field(default_factory=dict)  # not read until it is written or served
     published: dict[str, None] = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)
     figures: dict[str, list[Figure]] = field(default_factory=dict)  # by page, as in `pages`
@@ -83,24 +85,23 @@ def render(release: Release, options: Options) -> Rendered:
     if mistakes := [*report.findings, *(unmarked if options.strict else ())]:
         raise UserError(*_in_order(mistakes))
 
-    site = Rendered(
-        release.id, [f"{page.name}.html" for page in report.pages], notes=_in_order(report.notes + unmarked)
-    )
-    palette = Palette()
+    site = Rendered(release, [f"{page.name}.html" for page in report.pages], notes=_in_order(report.notes + unmarked))
+    palette, manifest = Palette(), embed.manifest_html(release)
     articles: list[Article] = []
     for page, numbers, (sheets, scripts) in zip(report.pages, typed, own_code, strict=True):
         article = article_of(page, palette)
         articles.append(article)
         review = review_of(page, article.used, numbers, article.blobs)
-        extras = {"sheets": sheets, "scripts": scripts, "with_evidence": options.with_evidence}
+        extras = {"sheets": sheets, "scripts": scripts, "manifest": manifest, "with_evidence": options.with_evidence}
         html = theme.document(page, report.pages, article, review, extras, options.anonymous)
         site.files[f"{page.name}.html"] = html.encode(errors="replace")
         site.figures[f"{page.name}.html"] = page.figures
-        site.files.update({blob.src: blob.beside() for blob in article.blobs if blob.src})
+        site.beside.update({blob.src: (blob.file, blob.tensor) for blob in article.blobs if blob.src})
         shown = (f"{blob.file}#{blob.tensor}" if blob.tensor else blob.file for blob in article.blobs)
         site.published.update(dict.fromkeys([*shown, *page.images]))
     for name, path in report.attachments.items():
-        site.files.setdefault(name, path)
+        if name not in site.beside:
+            site.files.setdefault(name, path)
     if options.tex:
         site.files.update(tex.files(report.pages, articles, site.notes))
     if options.with_evidence:
@@ -114,5 +115,6 @@ def build(folder: Path, out: Path | None = None, options: Options | None = None)
     """Writes the site to `out`, by default `folder`/dist. A failed build leaves the last one as it was."""
     options = options or Options()
     site = render(Release.open(folder), options)
-    output.write(folder, out or folder / "dist", site.files, anonymous.ARCHIVE if options.anonymous else None)
+    files = chain(embed.beside(site.release, site.beside), site.files.items())
+    output.write(folder, out or folder / "dist", files, anonymous.ARCHIVE if options.anonymous else None)
     return site

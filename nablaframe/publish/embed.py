@@ -2,16 +2,15 @@
 
 import base64
 import gzip
-import hashlib
 import io
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from itertools import groupby
 
 from nablaframe.errors import UserError
-from nablaframe.evidence import Release, table_layout
-from nablaframe.evidence.layout import source_name
+from nablaframe.evidence import Entry, Release, TensorInfo, table_layout
+from nablaframe.evidence.layout import MANIFEST, source_name
 from nablaframe.publish.slots import attributes, compact
 
 Part = tuple[str, str | None]
@@ -24,7 +23,7 @@ MAX_BLOB = 256 * 2**20  # a browser's strings end at 512 MB
 
 @dataclass(frozen=True)
 class Blob:
-    """A file or one tensor. `src` is where in dist/ it rides, if not in the page; `layout` says how to read a CSV."""
+    """A file or one tensor. Either `text` holds it, or it rides at `src` in dist/. `layout` says how to read a CSV."""
 
     file: str
     tensor: str | None
@@ -40,26 +39,25 @@ class Blob:
             "data-src": self.src,
             "data-layout": self.layout,
         }
-        return _script(attributes(named), "" if self.src else self.text, self.gzipped)
-
-    def beside(self) -> bytes:
-        return f'nablaframeData("{self.src}","{self.text}");\n'.encode()
+        return _script(attributes(named), self.text, self.gzipped)
 
 
 def _script(named: str, text: str, gzipped: bool) -> str:
     return f'<script type="application/octet-stream"{named}{" data-gzip" * gzipped}>{text}</script>\n'
 
 
-def _encode(data: bytes, is_text: bool) -> tuple[str, bool]:
-    gzipped = is_text and len(data) >= GZIP_FROM
-    if gzipped:
+def _is_gzipped(part: Part, size: int) -> bool:
+    return part[1] is None and size >= GZIP_FROM
+
+
+def _encode(part: Part, data: bytes) -> bytes:
+    if _is_gzipped(part, len(data)):
         packed = io.BytesIO()
-        with gzip.GzipFile(
-            fileobj=packed, mode="wb", compresslevel=6, mtime=0
-        ) as file:  # names no system, unlike compress()
+        # Unlike gzip.compress(), this names no operating system.
+        with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
             file.write(data)
         data = packed.getvalue()
-    return base64.b64encode(data).decode(), gzipped
+    return base64.b64encode(data)
 
 
 def decode(text: str, gzipped: bool, limit: int) -> bytes:
@@ -76,26 +74,47 @@ def decode(text: str, gzipped: bool, limit: int) -> bytes:
 
 
 def manifest_html(release: Release) -> str:
-    return _script(" data-nf-manifest", *_encode(release.manifest.raw, is_text=True))
+    part, raw = (MANIFEST, None), release.manifest.raw
+    return _script(" data-nf-manifest", _encode(part, raw).decode(), _is_gzipped(part, len(raw)))
 
 
 def contents(release: Release, parts: Iterable[Part]) -> Iterator[tuple[Part, bytes]]:
     for (file, whole), group in groupby(parts, lambda part: (part[0], part[1] is None)):
         keys = [key for _, key in group]
         found = [release.read(file)] if whole else (each.data for each in release.tensors(file, map(str, keys)))
-        for key, data in zip(keys, found, strict=True):
-            if len(data) > MAX_BLOB:
-                problem = f"A page can carry at most {MAX_BLOB >> 20} MB of one file or tensor."
-                raise UserError.at(f"evidence/{file}", problem, "Record the part that you show.")
-            yield (file, key), data
+        yield from (((file, key), data) for key, data in zip(keys, found, strict=True))
 
 
-def blob(part: Part, data: bytes, inline: bool, lazy: bool) -> Blob:
-    file, tensor = part
-    text, gzipped = _encode(data, is_text=tensor is None)
-    beside = not inline and (lazy or len(text) > MAX_INLINE)
-    layout = compact(asdict(table_layout(file, data))) if file.lower().endswith((".csv", ".tsv")) else None
-    return Blob(file, tensor, text, gzipped, f"data/{hashlib.sha256(data).hexdigest()}.js" if beside else None, layout)
+def _sealed(release: Release, part: Part) -> Entry | TensorInfo:
+    entry = release.manifest.entries[part[0]]
+    return entry if part[1] is None else entry.tensors[part[1]]
+
+
+def blobs(release: Release, lazy: Mapping[Part, bool], inline: Collection[str]) -> list[Blob]:
+    """`lazy` has every part of one page. What is sure to ride beside the page is not read yet."""
+    for part in lazy:
+        if _sealed(release, part).size > MAX_BLOB:
+            problem = f"A page can carry at most {MAX_BLOB >> 20} MB of one file or tensor."
+            raise UserError.at(f"evidence/{part[0]}", problem, "Record the part that you show.")
+    texts: dict[Part, str] = {}
+    for part, data in contents(release, (part for part in lazy if part[0] in inline or not lazy[part])):
+        if len(text := _encode(part, data)) <= MAX_INLINE or part[0] in inline:
+            texts[part] = text.decode()
+
+    def blob(file: str, tensor: str | None) -> Blob:
+        part, is_table = (file, tensor), file.lower().endswith((".csv", ".tsv"))
+        sealed = _sealed(release, part)
+        src = None if part in texts else f"data/{sealed.sha256}.js"
+        layout = compact(asdict(table_layout(file, release.read(file)))) if is_table else None
+        return Blob(file, tensor, texts.get(part, ""), _is_gzipped(part, sealed.size), src, layout)
+
+    return [blob(*part) for part in lazy]
+
+
+def beside(release: Release, parts: Mapping[str, Part]) -> Iterator[tuple[str, bytes]]:
+    """The scripts that ride beside the pages, by their `src`. They are made one at a time, so memory stays flat."""
+    for src, (part, data) in zip(parts, contents(release, parts.values()), strict=True):
+        yield src, b"".join((f'nablaframeData("{src}","'.encode(), _encode(part, data), b'");\n'))
 
 
 def background(release: Release, files: Iterable[str]) -> list[str]:

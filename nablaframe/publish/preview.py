@@ -16,7 +16,8 @@ from urllib.parse import unquote, urlsplit
 
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence import Release
-from nablaframe.publish.build import Options, render
+from nablaframe.publish.build import Options, Rendered, render
+from nablaframe.publish.embed import beside
 from nablaframe.publish.output import is_plain_path
 
 _POLL_SECONDS = 0.05
@@ -68,7 +69,7 @@ class Preview:
 
     def __init__(self, folder: Path, announce: Callable[[str], None]) -> None:
         self.folder, self.announce = folder, announce
-        self.files: dict[str, bytes | Path] = {}
+        self.site: Rendered | None = None
         self.banner, self.version = "", 0
         self.changed = threading.Condition()
         self._release: Release | None = None
@@ -96,8 +97,8 @@ class Preview:
         notes: list[Finding] = []
         try:
             self._release = self._release or self._open()
-            site = render(self._release, Options())
-            self.files, notes = site.files, site.notes
+            self.site = render(self._release, Options())
+            notes = self.site.notes
         except UserError as error:
             errors = error.findings
         except Exception:  # the server outlives any one save
@@ -140,9 +141,13 @@ class Preview:
 
     def page(self, name: str) -> bytes | None:
         with self.changed:
-            source, extra = self.files.get(name), self.banner + _RELOADER % f"{_WAIT}{self.version}"
-        if source is None and not self.files and name.endswith(".html"):
-            source = _BLANK
+            site, extra = self.site, self.banner + _RELOADER % f"{_WAIT}{self.version}"
+        if site and name in site.beside:
+            try:
+                return dict(beside(site.release, {name: site.beside[name]}))[name]
+            except (UserError, OSError):  # changed since the last page that built
+                return None
+        source = site.files.get(name) if site else _BLANK if name.endswith(".html") else None
         data = source.read_bytes() if isinstance(source, Path) else source
         if data is None or not name.endswith(".html"):
             return data

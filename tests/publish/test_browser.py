@@ -80,7 +80,7 @@ def test_a_folder_with_an_awkward_name_loads_its_large_tensor(browser, draft):
     figure = "id: w\ntitle: W\ndata: w.safetensors#w\ndims: [r, c]\nwhere: {r: 7}\nmark: line\nx: c\ny: value"
     draft.write("site/index.md", f"```figure\n{figure}\n```")
     folder = draft.folder.rename(draft.folder.with_name("my report #2 é"))
-    assert any(name.startswith("data/") for name in build(folder).files)
+    assert build(folder).beside
     with browser.new_page() as page:
         assert drawn(page, (folder / "dist/index.html").as_uri()).locator("[data-mark=line]").count() == 1
 

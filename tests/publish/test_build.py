@@ -54,10 +54,11 @@ def test_a_page_embeds_the_exact_bytes_that_it_shows_and_no_others(draft):
 def test_large_data_rides_beside_the_page(draft):
     weights = np.zeros((100, 1000), dtype=np.float64)
     draft.write("evidence/w.safetensors", save({"shown": weights}))
-    site = draft.site(HEATMAP)
+    draft.write("site/index.md", HEATMAP)
+    site = build(draft.folder)
     name = f"data/{hashlib.sha256(weights.tobytes()).hexdigest()}.js"
     assert f'data-src="{name}"'.encode() in site.files["index.html"]
-    assert decode(site.files[name].decode().split('"')[3], False, 10**7) == weights.tobytes()
+    assert decode((draft.folder / "dist" / name).read_text().split('"')[3], False, 10**7) == weights.tobytes()
 
 
 def test_a_build_repeats_to_the_byte_and_imports_no_jax(tmp_path):
@@ -91,6 +92,7 @@ def test_a_full_disk_keeps_the_last_build(draft, monkeypatch):
     build(draft.folder)
     before, write = tree(draft.folder / "dist"), Path.write_bytes
     draft.write("site/index.md", "Two")
+    draft.write("site/more.md", "Two")
 
     def until_full(path, data):
         if path.name == "more.html":
@@ -212,7 +214,7 @@ def test_an_anonymous_build_ships_no_author_and_no_commit(draft, tmp_path):
     everything = b"".join([*files.values(), *blobs(files["index.html"].decode()).values()])
     for secret in (commit, "Placeholder", "Example Institute", "zp@example.org"):
         assert secret.encode() not in everything
-    assert Release.open(tmp_path / "unpacked").id == site.release
+    assert Release.open(tmp_path / "unpacked").id == site.release.id
 
 
 @pytest.mark.parametrize(
@@ -271,7 +273,7 @@ Table: T {#tbl-t}
         "gap": r"\ensuremath{-}6.3",
         "results.rows.0.task": "a",
     }
-    assert f"\\newcommand{{\\nfrelease}}{{{site.release}}}" in values
+    assert f"\\newcommand{{\\nfrelease}}{{{site.release.id}}}" in values
     assert site.files["tables/tbl-t.tex"].decode().splitlines()[1:] == [
         *(r"\begin{tabular}{lr}", r"\toprule", r"\emph{A} \& \texttt{b\_c} & $x$ \\", r"\midrule", r"a & 56.3\% \\"),
         *(r"\bottomrule", r"\end{tabular}"),

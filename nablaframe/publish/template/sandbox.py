@@ -13,6 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from nablaframe.errors import Finding, UserError
 from nablaframe.evidence import Release, is_data, resolve
+from nablaframe.publish.compiled import CompiledTemplates
 from nablaframe.publish.figures.scripts import shipped_text
 from nablaframe.publish.formula import FormulaError, describe, evaluate
 from nablaframe.publish.sitefiles import placed, read_text
@@ -37,9 +38,14 @@ class _Loader(BaseLoader):
         file = f"site/{name}"
         environment.loaded.add(name)
         text = environment.slots.adopt(shipped_text(name) or read_text(environment.release.report, file))
-        tree = Rewriter(environment, file).visit(environment.parse_or_repair(prepare(text), file))
-        code = environment.compile(tree, file, file)
-        return Template.from_code(environment, code, globals or {})
+        bucket = environment.compiled.get_bucket(environment, file, None, text)
+        if bucket.code is None:
+            found = len(environment.findings)
+            tree = Rewriter(environment, file).visit(environment.parse_or_repair(prepare(text), file))
+            bucket.code = environment.compile(tree, file, file)
+            if len(environment.findings) == found:  # a repaired text must report its mistakes again
+                environment.compiled.set_bucket(bucket)
+        return Template.from_code(environment, bucket.code, globals or {})
 
 
 def _text_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,6 +84,7 @@ class Sandbox(SandboxedEnvironment):
         self.release, self.slots, self.printer = release, slots, Printer(release, slots)
         self.findings: list[Finding] = []
         self.loaded: set[str] = set()
+        self.compiled = CompiledTemplates()
         self.budget = limits.Budget()
         self._stopped_at = ""
         self.join = self.printer.join

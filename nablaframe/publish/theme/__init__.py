@@ -11,8 +11,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nablaframe.publish.article import Article, badge
+from nablaframe.publish.compiled import CompiledTemplates
 from nablaframe.publish.crossrefs import page_address
-from nablaframe.publish.embed import manifest_html
 from nablaframe.publish.figures import runtime_script, runtime_style
 from nablaframe.publish.frontmatter import FrontMatter
 from nablaframe.publish.page import Page
@@ -27,7 +27,7 @@ _MONTHS = "January February March April May June July August September October N
 def _templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True,
-        lstrip_blocks=True, keep_trailing_newline=True, optimized=False,
+        lstrip_blocks=True, keep_trailing_newline=True, optimized=False, bytecode_cache=CompiledTemplates(),
     )  # fmt: skip
     environment.filters |= {"badge": badge, "counted": counted, "address": page_address, "date": _spoken_date}
     return environment
@@ -72,7 +72,7 @@ def _bibtex(front: FrontMatter, title: str, release_id: str) -> str:
 def document(
     page: Page, pages: Sequence[Page], article: Article, review: Review, extras: Mapping[str, Any], anonymous: bool
 ) -> str:
-    """`extras` has the author's `sheets` and `scripts`, and says whether the site comes `with_evidence`."""
+    """`extras` has the author's `sheets` and `scripts`, the `manifest`, and whether it comes `with_evidence`."""
     front = replace(page.front, authors=(), doi="", url="") if anonymous else page.front
     sheets = ["base.css", "article.css", "print.css", *["math.css"] * page.has_math]
     sections = [label for label in page.labels.values() if label.kind == "Section" and label.level <= 2]
@@ -94,7 +94,6 @@ def document(
             contents=[(label, page.text(label.title)) for label in sections if label.title] if front.toc else [],
             bibtex=_bibtex(front, page.title, page.release.id) if front.authors and page.name == "index" else "",
             style="".join(map(_asset, sheets)) + runtime_style(),
-            manifest=manifest_html(page.release),
             own_scripts=own_scripts(),
             **extras,
         )
