@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from timing import NABLAFRAME, cost
+from timing import NABLAFRAME, cost, first_build
 
 import nablaframe
 from nablaframe.evidence import seal
@@ -64,8 +64,8 @@ def main() -> None:
         values, words, figures = (scale * count for count in (VALUES, WORDS_IN_ALL, FIGURES))
         with tempfile.TemporaryDirectory() as scratch:
             root, rounds = Path(scratch), 3 if scale == 1 else 1
-            ours = cost(write_report(root / "prose", values, words), rounds=rounds)
-            drawn = cost(write_report(root / "figures", values, words, figures), rounds=rounds)
+            ours = first_build(write_report(root / "prose", values, words), rounds=rounds)
+            drawn = first_build(write_report(root / "figures", values, words, figures), rounds=rounds)
             line = f"{f'{words:,} words, {values:,} values':32}{ours.wall:7.2f}{ours.megabytes:6.0f}{drawn.wall:14.2f}"
             if quarto:
                 peer = cost(write_quarto(root / "quarto", quarto, values, words), rounds=min(rounds, 2))

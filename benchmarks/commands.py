@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import NABLAFRAME, ROOT, Cost, cost
+from timing import NABLAFRAME, ROOT, Cost, cost, first_build
 
 import nablaframe
 from nablaframe.cli import COMMANDS
@@ -44,6 +44,7 @@ def main() -> None:
         for part in ("site", "figures", "evidence", "nablaframe/studies"):
             shutil.copytree(ROOT / part, ours / part)
         for report in (starter, ours):
+            show(f"first build, {report.name}", first_build([*NABLAFRAME, "build"], report))
             for command in (["seal"], ["verify"], ["build"], ["verify", "dist/index.html"], ["diff", "."]):
                 show(f"{' '.join(command)}, {report.name}", cost([*NABLAFRAME, *command], report))
             show(f"audit, {report.name}", cost([*NABLAFRAME, "audit"], report, 1))

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -32,6 +33,13 @@ def cost(command: Sequence[str | Path], folder: Path = ROOT, rounds: int = 3) ->
             sys.exit(f"{command} failed: {message.decode()}")
         costs.append(Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3))
     return min(costs)
+
+
+def first_build(command: Sequence[str | Path], folder: Path = ROOT, rounds: int = 3) -> Cost:
+    """Each run has an empty folder to write to, and no compiled templates."""
+    with tempfile.TemporaryDirectory() as scratch:
+        places = (f"{scratch}/{round_}" for round_ in range(rounds))
+        return min(cost(["env", f"XDG_CACHE_HOME={at}", *command, "--out", f"{at}/dist"], folder, 1) for at in places)
 
 
 def best_of(rounds: int, rivals: Mapping[str, Callable[[], object]]) -> dict[str, float]:
