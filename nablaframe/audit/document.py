@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from pathlib import Path
+from urllib.parse import unquote
 
 from nablaframe.errors import UserError
 from nablaframe.evidence.data import decode
@@ -42,6 +43,7 @@ class Document:
     numbers: list[Element] = field(default_factory=list)
     claims: list[Element] = field(default_factory=list)
     figures: int = 0
+    pages: list[str] = field(default_factory=list)  # the files that its list of pages links to
 
 
 class _Reader(HTMLParser):
@@ -51,6 +53,7 @@ class _Reader(HTMLParser):
         self.format: str | None = None
         self.whole = False
         self._open: tuple[str, Element] | None = None
+        self._in_pages = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if not attrs:
@@ -68,6 +71,10 @@ class _Reader(HTMLParser):
             self._open = tag, element
         elif tag == "img" and "data-nf-image" in named:
             page.images.append(element)
+        elif tag == "nav":
+            self._in_pages = named.get("class") == "nf-pages"
+        elif tag == "a" and self._in_pages:
+            page.pages.append(unquote(named.get("href", "")))
         elif "data-claim" in named:
             page.claims.append(element)
         elif "data-figure" in named:
@@ -80,6 +87,7 @@ class _Reader(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         if self._open and self._open[0] == tag:
             self._open = None
+        self._in_pages &= tag != "nav"
         self.whole |= tag == "html"
 
 

@@ -1,9 +1,11 @@
 """`verify` for a page that someone sent, or a published site. Nothing in them is run, and nothing is written."""
 
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from nablaframe.audit.document import is_built_page, read_document
+from nablaframe.audit.document import Document, is_built_page, read_document
 from nablaframe.audit.embedded import Embedded
 from nablaframe.audit.prose import check_prose
 from nablaframe.errors import Finding, UserError
@@ -30,6 +32,14 @@ def missing_beside(embedded: Embedded) -> list[Finding]:
     return [Finding(where, f"is missing, and {embedded.page.where} needs it.") for where in embedded.absent]
 
 
+def _missing_pages(pages: list[Document], paths: list[Path]) -> Iterator[Finding]:
+    """A page that was deleted, or replaced by other HTML, would otherwise just go unchecked."""
+    found = {unicodedata.normalize("NFC", path.name) for path in paths}
+    for name in dict.fromkeys(name for page in pages for name in page.pages if name not in found):
+        problem = "is one of the site's pages, and is missing or is not a page that Nablaframe built."
+        yield Finding(printable(f"{paths[0].parent}/{name[:200]}"), problem, "Ask for the whole site.")
+
+
 def _verify_pages(paths: list[Path], expect: str | None, alone: bool) -> Verification:
     findings: list[Finding] = []
     checked: list[Embedded] = []
@@ -53,6 +63,8 @@ def _verify_pages(paths: list[Path], expect: str | None, alone: bool) -> Verific
         return Verification(None, findings=tuple(findings))
 
     pages = [embedded.page for embedded in checked]
+    if not alone:
+        findings += _missing_pages(pages, paths)
     numbers, claims = sum(len(page.numbers) for page in pages), sum(len(page.claims) for page in pages)
     passed = (
         f"Every number ({numbers:,}) and claim ({claims:,}) agrees with the embedded evidence.",

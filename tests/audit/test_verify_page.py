@@ -131,6 +131,18 @@ def test_data_beside_a_page_is_needed_by_a_site_and_noted_for_a_page(report, tmp
     assert "leads outside" in said(report / "dist")
 
 
+def test_a_site_needs_every_page_that_it_lists(report):
+    write(report, {"site/été #2.md": "[Back](index.md) or [away](https://example.org/away.html)."})
+    build(report)
+    assert said(report / "dist") == ""
+    (report / "dist/été #2.html").unlink()
+    (report / "dist/more.html").write_text("<p>Accuracy is 99%.")
+    assert [line.split(": is one of the site's pages")[0] for line in said(report / "dist").splitlines()] == [
+        str(report / "dist" / name) for name in ("more.html", "été #2.html")
+    ]
+    assert said(report / "dist/index.html") == ""
+
+
 def test_a_site_is_of_one_release(report, original):
     build(report, options=Options(with_evidence=True))
     assert verify_published(report / "dist").release.id == Release.open(report).id
