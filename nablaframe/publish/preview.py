@@ -1,5 +1,6 @@
 """Serves a report from memory on loopback, rebuilds it when a file changes, and tells open pages to reload."""
 
+import gc
 import mimetypes
 import os
 import threading
@@ -129,7 +130,11 @@ class Preview:
         elif text == self._text:
             return
         self._text, self._evidence = text, evidence
-        self._rebuild()
+        gc.disable()  # one search for garbage, once the page is told, in place of hundreds on the way
+        try:
+            self._rebuild()
+        finally:
+            gc.enable()
 
     def watch(self, stop: threading.Event) -> None:
         due = 0.0
