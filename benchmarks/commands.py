@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from timing import NABLAFRAME, ROOT, Cost, cost, first_build
 
@@ -13,6 +14,7 @@ import nablaframe
 from nablaframe.cli import COMMANDS
 from nablaframe.publish.preview import Preview
 
+BUILDS = 15
 RECORD = "import numpy, nablaframe; nablaframe.record('big.safetensors', {{'x': numpy.ones({}, 'float32')}})"
 
 
@@ -44,8 +46,12 @@ def main() -> None:
         for part in ("site", "figures", "evidence", "nablaframe/studies"):
             shutil.copytree(ROOT / part, ours / part)
         for report in (starter, ours):
-            show(f"first build, {report.name}", first_build([*NABLAFRAME, "build"], report))
-            for command in (["seal"], ["verify"], ["build"], ["verify", "dist/index.html"], ["diff", "."]):
+            show(f"first build, {report.name}", first_build([*NABLAFRAME, "build"], report, BUILDS))
+            cost([*NABLAFRAME, "build"], report, 1)
+            times = sorted(cost([*NABLAFRAME, "build"], report, 1).wall for _ in range(BUILDS))
+            spread = f"median {median(times):.2f} s, slowest {times[-1]:.2f} s"
+            print(f"{f'build again, {report.name}':44}{times[0]:8.2f} s, {spread}")
+            for command in (["seal"], ["verify"], ["verify", "dist/index.html"], ["diff", "."]):
                 show(f"{' '.join(command)}, {report.name}", cost([*NABLAFRAME, *command], report))
             show(f"audit, {report.name}", cost([*NABLAFRAME, "audit"], report, 1))
             print(f"{f'preview after a save, {report.name}':44}{rebuild_seconds(report):8.2f} s")
