@@ -103,10 +103,10 @@ def vouch_for(report: Path, typed: str, reason: str, who: str) -> list[LogEntry]
         folder = Folder(report)
         ledger, log = Ledger.read(folder), list(load_log(report))
         records = ledger.select(report, typed)
-        stale = freshness(folder, records, ledger.log).stale
+        present = Present(folder)
+        stale = freshness(present, records, ledger.log).stale
         if not stale:
             raise UserError.at(typed, "is not stale, so there is nothing to vouch for.")
-        present = Present(folder)
         for sidecar in stale:
             record = records[sidecar]
             texts = {path: present.text(path) for path in record.sources if not path.endswith(".ipynb")}

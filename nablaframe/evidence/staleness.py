@@ -56,8 +56,9 @@ def hash_listing(hashes: Mapping[str, str]) -> str:
 class Present:
     """The code and inputs in a report folder today. Each is read once, however many results depend on it."""
 
-    def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+    def __init__(self, folder: Folder, recorded: Mapping[str, str] | None = None) -> None:
+        """Files in `recorded` count as having those hashes, whatever they hold now."""
+        self._folder, self._recorded = folder, recorded or {}
         self._texts: dict[str, bytes | None] = {}
         self._inputs: dict[str, str] = {}
         self._same: dict[tuple[str, str], bool] = {}
@@ -73,6 +74,9 @@ class Present:
             self._inputs[path] = self._hash_input(path)
         return self._inputs[path]
 
+    def _hash(self, folder: Folder, name: str) -> str:
+        return (folder is self._folder and self._recorded.get(name)) or folder.hash(name)[1]
+
     def _hash_input(self, path: str) -> str:
         folder, name = self._folder, path.removeprefix("evidence/")
         if path.startswith((OUTSIDE, EDITED_WHILE_RUNNING)):
@@ -83,9 +87,9 @@ class Present:
                 return hash_file(file)[1] if file.is_file() else GONE
             folder, name = Folder(folder.report, file.relative_to(folder.report).as_posix()), ""
         elif not path.endswith("/"):
-            return folder.hash(name)[1] if name in folder.paths else GONE
-        members = folder.under(name)
-        hashes = {member.removeprefix(name): folder.hash(member)[1] for member in members if not is_bookkeeping(member)}
+            return self._hash(folder, name) if name in folder.paths else GONE
+        members = (member for member in folder.under(name) if not is_bookkeeping(member))
+        hashes = {member.removeprefix(name): self._hash(folder, member) for member in members}
         return hash_listing(hashes) if hashes else GONE
 
     def _same_source(self, path: str, digest: str) -> bool:
@@ -144,8 +148,8 @@ class Freshness:
     absent: dict[str, int] = field(default_factory=dict)  # path -> how many results depend on it
 
 
-def freshness(folder: Folder, records: Mapping[str, Provenance], log: tuple[LogEntry, ...]) -> Freshness:
-    present, result = Present(folder), Freshness()
+def freshness(present: Present, records: Mapping[str, Provenance], log: tuple[LogEntry, ...]) -> Freshness:
+    result = Freshness()
     vouches: dict[str, list[LogEntry]] = {}
     for entry in reversed(log):
         if entry.kind == "vouch":
@@ -194,5 +198,5 @@ def script_status(report: Path, script: Path) -> ScriptStatus:
     path = portable(report, (report / script).resolve())
     records = {sidecar: record for sidecar, record in ledger.records.items() if record.script == path}
     findings = [finding for record in records.values() for finding in check_files(folder, record)]
-    findings += freshness(folder, records, ledger.log).stale.values()
+    findings += freshness(Present(folder), records, ledger.log).stale.values()
     return ScriptStatus(tuple(name for record in records.values() for name in record.files), tuple(findings))

@@ -21,7 +21,7 @@ from nablaframe.evidence.ledger import Ledger
 from nablaframe.evidence.log import bars_in
 from nablaframe.evidence.manifest import NO_ORIGIN, Manifest, check_id
 from nablaframe.evidence.release import Release
-from nablaframe.evidence.staleness import Freshness, freshness
+from nablaframe.evidence.staleness import Freshness, Present, freshness
 
 _SEAL = "If that is meant, run `nablaframe seal`."
 
@@ -52,7 +52,9 @@ def verify(report: Path | str, expect: str | None = None) -> Verification:
     folder.hash_all(name for name in manifest.files if name in folder.paths)
     ledger = Ledger.read(folder)
     findings += _differences(folder, manifest, ledger)
-    fresh = freshness(folder, ledger.records, ledger.log)
+    # A damaged result is named above. Calling its readers stale would advise running them on the damage.
+    recorded = {name: digest for record in ledger.records.values() for name, digest in record.files.items()}
+    fresh = freshness(Present(folder, recorded), ledger.records, ledger.log)
     return Verification(
         manifest.id,
         len(manifest.files),

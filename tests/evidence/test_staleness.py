@@ -25,6 +25,20 @@ def test_changed_code_or_input_is_stale_until_the_command_is_run(measured, file,
     measured.ok("verify")
 
 
+@pytest.mark.parametrize("read", ["evidence/runs/loss.json", "evidence/runs"])
+def test_a_damaged_result_is_one_finding_and_a_new_one_makes_its_readers_stale(empty, read):
+    record("runs/loss", 1)
+    record("summary", 1, inputs=empty / read)
+    empty.ok("seal")
+    empty.edit("evidence/runs/loss.json", "1", "3")
+    for command in ("verify", "build"):
+        message = empty.fails(command)
+        assert "evidence/runs/loss.json: was changed by hand" in message
+        assert "summary" not in message
+    record("runs/loss", 2)
+    assert "evidence/summary.json: is stale" in empty.fails("verify")
+
+
 def test_comments_docstrings_layout_and_time_stamps_are_no_change(measured):
     measured.edit("measure.py", "Mean of the data.", "Other words.")
     measured.edit("measure.py", '"results/mean", ', "\n    'results/mean',  # a comment\n    ")
