@@ -1,6 +1,5 @@
 """Holds dist/ against what the report's sources build, so that no word, table or line of code has been altered."""
 
-import filecmp
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
@@ -9,6 +8,7 @@ from pathlib import Path
 from nablaframe.audit.prose import quoted
 from nablaframe.errors import Finding
 from nablaframe.evidence.layout import inside, printable
+from nablaframe.publish.output import holds
 
 REBUILD = "If the sources have changed since, run `nablaframe build`."
 _LISTED = 10
@@ -77,9 +77,5 @@ def check_attachments(site: Path, built: Mapping[str, bytes | Path], pages: Sequ
         path, where = inside(site.resolve(), name), printable(str(site / name))
         if not path.is_file():
             yield Finding(where, "is missing.", REBUILD)
-        elif not (filecmp.cmp(path, source, shallow=False) if isinstance(source, Path) else _holds(path, source)):
+        elif not holds(path.resolve(), source):
             yield Finding(where, "is not what the sources give.", REBUILD)
-
-
-def _holds(path: Path, data: bytes) -> bool:
-    return path.stat().st_size == len(data) and path.read_bytes() == data

@@ -41,7 +41,7 @@ def _is_inside(out: Path, folder: str) -> bool:
     return (out / folder).resolve().is_relative_to(out.resolve())
 
 
-def _holds(path: Path, source: bytes | Path) -> bool:
+def holds(path: Path, source: bytes | Path) -> bool:
     """Whether `path` is a plain file with just these bytes."""
     try:
         status = path.lstat()
@@ -68,7 +68,7 @@ def _stage(out: Path, staging: Path, files: Iterable[tuple[str, bytes | Path]]) 
     make_folder = cache(lambda folder: (staging / folder).mkdir(parents=True, exist_ok=True))
     for name, source in files:
         names.append(name)
-        if not _holds(out / name, source):
+        if not holds(out / name, source):
             staged.append(name)
             make_folder(dirname(name))
             if isinstance(source, Path):

@@ -27,6 +27,6 @@ def compose(text: str) -> yaml.Node | None:
         _check_depth(text)
         node = yaml.compose(text, yaml.CBaseLoader)
         return node
-    # Ten times slower, but it names the character at fault, and reads a block of text that starts with a tab.
+    # Slower, but it names the character at fault, and reads a block of text that starts with a tab.
     node = yaml.compose(text, yaml.BaseLoader)
     return node
